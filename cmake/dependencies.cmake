@@ -1,0 +1,27 @@
+# Finds what Lazuli stands on, and names the Debian package of whatever is missing.
+
+function(lazuli_require found package)
+  if(NOT found)
+    message(FATAL_ERROR "Lazuli needs the package ${package}: apt-get install ${package}, or run tools/dev build")
+  endif()
+endfunction()
+
+find_package(LLVM 22.1 CONFIG QUIET HINTS /usr/lib/llvm-22)
+lazuli_require("${LLVM_FOUND}" llvm-22-dev)
+find_package(MLIR CONFIG QUIET HINTS ${LLVM_LIBRARY_DIR}/cmake/mlir)
+lazuli_require("${MLIR_FOUND}" libmlir-22-dev)
+find_package(absl CONFIG QUIET)
+lazuli_require("${absl_FOUND}" libabsl-dev)
+find_package(Protobuf QUIET)
+lazuli_require("${Protobuf_FOUND}" libprotobuf-dev)
+lazuli_require("${Protobuf_PROTOC_EXECUTABLE}" protobuf-compiler)
+find_library(PTHREADPOOL_LIBRARY pthreadpool)
+lazuli_require("${PTHREADPOOL_LIBRARY}" libpthreadpool-dev)
+find_library(XXHASH_LIBRARY xxhash)
+lazuli_require("${XXHASH_LIBRARY}" libxxhash-dev)
+find_library(SLEEF_LIBRARY sleef)
+lazuli_require("${SLEEF_LIBRARY}" libsleef-dev)
+
+add_library(lazuli_llvm INTERFACE)
+target_include_directories(lazuli_llvm SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS})
+target_link_libraries(lazuli_llvm INTERFACE MLIR LLVM)

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+namespace lazuli::plan {
+
+// The CPU that code is made for.
+struct Target {
+  std::string triple;
+  std::string cpu;
+  std::string features;  // As LLVM lists them: "+avx2,+fma".
+  int vector_bytes = 32;
+  int vector_registers = 16;
+};
+
+}  // namespace lazuli::plan

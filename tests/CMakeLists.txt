@@ -1,0 +1,28 @@
+find_package(GTest CONFIG QUIET)
+lazuli_require("${GTest_FOUND}" libgtest-dev)
+lazuli_require("$<TARGET_EXISTS:GTest::gmock>" libgmock-dev)
+
+# lazuli_tests(NAME FOLDER LIBRARY...): one program from all the sources of a folder.
+function(lazuli_tests name folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
+  if(NOT sources)
+    return()
+  endif()
+  add_executable(${name}_tests ${sources})
+  # The tests' time goes to the code under test; unoptimized, they build twice as fast.
+  target_compile_options(${name}_tests PRIVATE -O0)
+  target_include_directories(${name}_tests PRIVATE ${LAZULI_INCLUDE_DIR})
+  target_link_libraries(${name}_tests PRIVATE ${ARGN} GTest::gmock GTest::gtest_main)
+  target_precompile_headers(${name}_tests PRIVATE ${LAZULI_COMMON_HEADERS} <gmock/gmock.h> <gtest/gtest.h>)
+  add_test(NAME ${name} COMMAND ${name}_tests --gtest_brief=1)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT LAZULI_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
+endfunction()
+
+lazuli_tests(runtime runtime lazuli_runtime)
+lazuli_tests(ir ir lazuli_ir)
+lazuli_tests(plan lowering/plan lazuli_driver lazuli_plan)
+lazuli_tests(mlir lowering/mlir lazuli_driver lazuli_mlir)
+lazuli_tests(passes compiler/passes lazuli_passes)
+lazuli_tests(stablehlo compiler/stablehlo lazuli_driver)
+lazuli_tests(driver compiler/driver lazuli_driver)
+lazuli_tests(lazy compiler/lazy lazuli_lazy)
