@@ -1,0 +1,205 @@
+// The builder's functions. op.h gives the meaning of each primitive. Dims count from 0 and are never
+// negative.
+#pragma once
+
+#include <absl/functional/function_ref.h>
+
+#include <concepts>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "lazuli/ir/builder.h"
+
+namespace lazuli::ir {
+
+// A handle, or a number that takes the dtype of the handle beside it. It records where it was written,
+// because an operator cannot.
+struct Operand {
+  Operand(Handle value, Site where = Site::current()) : handle(std::move(value)), site(where) {}
+  template <std::convertible_to<Scalar> Number>
+  Operand(Number value, Site where = Site::current()) : number(value), site(where) {}
+
+  Handle handle;
+  std::optional<Scalar> number;
+  Site site;
+};
+
+// Elementwise. Shapes broadcast as in NumPy; dtypes must be equal.
+
+Handle elementwise(Op op, const std::vector<Operand>& operands, Site site = Site::current());
+// Gives x itself if it has that dtype.
+Handle convert(const Handle& x, DType dtype, Site site = Site::current());
+Handle bitcast(const Handle& x, DType dtype, Site site = Site::current());
+Handle neg(const Handle& x, Site site = Site::current());
+Handle abs(const Handle& x, Site site = Site::current());
+Handle sign(const Handle& x, Site site = Site::current());
+Handle bitwise_not(const Handle& x, Site site = Site::current());
+Handle popcount(const Handle& x, Site site = Site::current());
+Handle count_leading_zeros(const Handle& x, Site site = Site::current());
+Handle floor(const Handle& x, Site site = Site::current());
+Handle ceil(const Handle& x, Site site = Site::current());
+Handle trunc(const Handle& x, Site site = Site::current());
+Handle round_even(const Handle& x, Site site = Site::current());
+Handle round_away(const Handle& x, Site site = Site::current());
+Handle sqrt(const Handle& x, Site site = Site::current());
+Handle rsqrt(const Handle& x, Site site = Site::current());
+Handle cbrt(const Handle& x, Site site = Site::current());
+Handle exp(const Handle& x, Site site = Site::current());
+Handle exp2(const Handle& x, Site site = Site::current());
+Handle expm1(const Handle& x, Site site = Site::current());
+Handle log(const Handle& x, Site site = Site::current());
+Handle log2(const Handle& x, Site site = Site::current());
+Handle log10(const Handle& x, Site site = Site::current());
+Handle log1p(const Handle& x, Site site = Site::current());
+Handle sin(const Handle& x, Site site = Site::current());
+Handle cos(const Handle& x, Site site = Site::current());
+Handle tan(const Handle& x, Site site = Site::current());
+Handle asin(const Handle& x, Site site = Site::current());
+Handle acos(const Handle& x, Site site = Site::current());
+Handle atan(const Handle& x, Site site = Site::current());
+Handle sinh(const Handle& x, Site site = Site::current());
+Handle cosh(const Handle& x, Site site = Site::current());
+Handle tanh(const Handle& x, Site site = Site::current());
+Handle asinh(const Handle& x, Site site = Site::current());
+Handle acosh(const Handle& x, Site site = Site::current());
+Handle atanh(const Handle& x, Site site = Site::current());
+Handle logistic(const Handle& x, Site site = Site::current());
+Handle erf(const Handle& x, Site site = Site::current());
+Handle erfc(const Handle& x, Site site = Site::current());
+Handle lgamma(const Handle& x, Site site = Site::current());
+Handle barrier(const Handle& x, Site site = Site::current());
+
+Handle add(const Operand& a, const Operand& b, Site site = Site::current());
+Handle sub(const Operand& a, const Operand& b, Site site = Site::current());
+Handle mul(const Operand& a, const Operand& b, Site site = Site::current());
+Handle div(const Operand& a, const Operand& b, Site site = Site::current());
+Handle rem(const Operand& a, const Operand& b, Site site = Site::current());
+Handle pow(const Operand& a, const Operand& b, Site site = Site::current());
+Handle atan2(const Operand& a, const Operand& b, Site site = Site::current());
+Handle maximum(const Operand& a, const Operand& b, Site site = Site::current());
+Handle minimum(const Operand& a, const Operand& b, Site site = Site::current());
+Handle bitwise_and(const Operand& a, const Operand& b, Site site = Site::current());
+Handle bitwise_or(const Operand& a, const Operand& b, Site site = Site::current());
+Handle bitwise_xor(const Operand& a, const Operand& b, Site site = Site::current());
+Handle shift_left(const Operand& a, const Operand& b, Site site = Site::current());
+Handle shift_right_logical(const Operand& a, const Operand& b, Site site = Site::current());
+Handle shift_right_arithmetic(const Operand& a, const Operand& b, Site site = Site::current());
+Handle eq(const Operand& a, const Operand& b, Site site = Site::current());
+Handle ne(const Operand& a, const Operand& b, Site site = Site::current());
+Handle lt(const Operand& a, const Operand& b, Site site = Site::current());
+Handle le(const Operand& a, const Operand& b, Site site = Site::current());
+Handle gt(const Operand& a, const Operand& b, Site site = Site::current());
+Handle ge(const Operand& a, const Operand& b, Site site = Site::current());
+
+Handle select(const Handle& condition, const Operand& if_true, const Operand& if_false,
+              Site site = Site::current());
+Handle fma(const Operand& a, const Operand& b, const Operand& c, Site site = Site::current());
+Handle clamp(const Handle& x, const Operand& low, const Operand& high, Site site = Site::current());
+
+Handle operator-(const Operand& x);
+Handle operator~(const Operand& x);
+Handle operator+(const Operand& a, const Operand& b);
+Handle operator-(const Operand& a, const Operand& b);
+Handle operator*(const Operand& a, const Operand& b);
+Handle operator/(const Operand& a, const Operand& b);
+Handle operator%(const Operand& a, const Operand& b);
+Handle operator&(const Operand& a, const Operand& b);
+Handle operator|(const Operand& a, const Operand& b);
+Handle operator^(const Operand& a, const Operand& b);
+
+// Views. Those that would change nothing give x itself.
+
+Handle as_strided(const Handle& x, Shape shape, Shape strides, Index offset, Site site = Site::current());
+// Empty `steps` are all 1.
+Handle slice(const Handle& x, Shape starts, Shape shape, Ints steps = {}, Site site = Site::current());
+// `length` elements along one dim.
+Handle slice_in_dim(const Handle& x, int64_t dim, Index start, Dim length, int64_t step = 1,
+                    Site site = Site::current());
+Handle dynamic_slice(const Handle& x, const Handles& starts, Shape shape, Site site = Site::current());
+// The expand primitive. slicing.h has `expand`, which also takes -1 and sizes from other values.
+Handle broadcast_to(const Handle& x, Shape shape, Site site = Site::current());
+// Dim d of x becomes dim dims[d] of `shape`, and may grow from 1.
+Handle broadcast_in_dim(const Handle& x, Shape shape, const Ints& dims, Site site = Site::current());
+// Expands all to their common shape.
+Handles broadcast_all(const Handles& xs, Site site = Site::current());
+Handle transpose(const Handle& x, Ints dims, Site site = Site::current());
+// One entry may be -1.
+Handle reshape(const Handle& x, Shape shape, Site site = Site::current());
+Handle reverse(const Handle& x, Ints dims, Site site = Site::current());
+// An empty `interior` is all 0.
+Handle pad(const Handle& x, const Operand& value, Shape low, Shape high, Ints interior = {},
+           Site site = Site::current());
+Handle concatenate(const Handles& xs, int64_t dim, Site site = Site::current());
+// Empty `steps` or `dilations` are all 1.
+Handle windows(const Handle& x, Ints dims, Shape window, Ints steps = {}, Ints dilations = {},
+               Site site = Site::current());
+
+// View-updates.
+
+Handle as_strided_update(const Handle& target, const Handle& source, Shape strides, Index offset,
+                         Site site = Site::current());
+// The update_slice primitive: the source must fit. slicing.h has `update_slice`, which clamps its starts.
+Handle write_slice(const Handle& target, const Handle& source, Shape starts, Ints steps = {},
+                   Site site = Site::current());
+Handle dynamic_update_slice(const Handle& target, const Handle& source, const Handles& starts,
+                            Site site = Site::current());
+
+// Indexing and reductions.
+
+// Maps (n accumulated scalars, n new scalars) to n scalars, with elementwise ops. It may use no value from
+// outside but constants.
+using CombineFunction = absl::FunctionRef<Handles(const Handles& accumulated, const Handles& next)>;
+
+Handle gather(const Handle& x, const Handles& indices, Ints dims, Ints along, Site site = Site::current());
+Handle scatter(const Handle& target, const Handle& updates, const Handles& indices, Ints dims, Ints along,
+               Combiner combiner = Combiner::kAssign, Site site = Site::current());
+Handles scatter(const Handles& targets, const Handles& updates, const Handles& indices, Ints dims, Ints along,
+                CombineFunction combine, Site site = Site::current());
+
+// `dims` may come in any order.
+Handle reduce(const Handle& x, Ints dims, Combiner combiner, Site site = Site::current());
+Handles reduce(const Handles& xs, const Handles& initial, Ints dims, CombineFunction combine,
+               Site site = Site::current());
+// The extreme values along `dim` and their positions, for Combiner::kArgMax or kArgMin.
+Handles arg_reduce(const Handle& x, int64_t dim, Combiner combiner, DType position_dtype = kInt64,
+                   Site site = Site::current());
+Handle argmax(const Handle& x, int64_t dim, DType position_dtype = kInt64, Site site = Site::current());
+Handle argmin(const Handle& x, int64_t dim, DType position_dtype = kInt64, Site site = Site::current());
+Handle scan(const Handle& x, int64_t dim, Combiner combiner, Site site = Site::current());
+Handles scan(const Handles& xs, int64_t dim, CombineFunction combine, Site site = Site::current());
+
+struct DotDims {
+  Ints lhs_batch;
+  Ints rhs_batch;
+  Ints lhs_contract;
+  Ints rhs_contract;
+};
+Handle dot(const Handle& a, const Handle& b, DotDims dims, Site site = Site::current());
+// As NumPy's: vectors are allowed, and batch dims broadcast.
+Handle matmul(const Handle& a, const Handle& b, Site site = Site::current());
+// The sort primitive.
+Handle sort_positions(const Handle& keys, Dim count, Site site = Site::current());
+
+// Control. The functions run once, here, and may use any value from outside.
+
+using Branch = std::function<Handles()>;
+
+Handles while_loop(const Handles& state, absl::FunctionRef<Handle(const Handles&)> condition,
+                   absl::FunctionRef<Handles(const Handles&)> body, Site site = Site::current());
+Handles cond(const Handle& condition, const Branch& if_true, const Branch& if_false,
+             Site site = Site::current());
+// An index out of range takes the last branch.
+Handles switch_case(const Handle& index, const std::vector<Branch>& branches, Site site = Site::current());
+
+// The details are integer scalars of any dtype.
+Handle check(const Handle& x, const Handle& failed, std::string message, const Handles& details = {},
+             Site site = Site::current());
+// The integers x, unless one lies outside [low, high): then the run ends with a message that names
+// `op_name`, the first such value in row-major order, and the bounds.
+Handle check_range(const Handle& x, const Index& low, const Index& high, std::string_view op_name,
+                   Site site = Site::current());
+
+}  // namespace lazuli::ir
