@@ -1,0 +1,61 @@
+// Operations on sliding windows: pooling, its gradient and convolution.
+#pragma once
+
+#include <vector>
+
+#include "lazuli/ir/builder.h"
+
+namespace lazuli::ir {
+
+// How a window moves along one dim. The input is dilated first, then padded; negative padding cuts.
+struct WindowDim {
+  Dim size = 1;
+  int64_t stride = 1;
+  Dim low = 0;
+  Dim high = 0;
+  int64_t input_dilation = 1;
+  int64_t window_dilation = 1;
+};
+
+// An entry for each dim of the input, unless a function says otherwise.
+using Window = std::vector<WindowDim>;
+
+// A view of x with `filler` in its padding and holes: each dim counts windows, and the window's own dims,
+// one for each of x's, are appended.
+Handle padded_windows(const Handle& x, const Handle& filler, const Window& window);
+
+// Merges each window with a combiner from kAdd to kXor. Padding takes no part.
+Handle reduce_window(const Handle& x, const Window& window, Combiner combiner);
+// The same with a custom combiner. The initial scalars also fill the padding.
+Handles reduce_window(const Handles& xs, const Handles& initials, const Window& window,
+                      const GraphPtr& combiner);
+
+// The row-major position in x, as an i64, of each window's greatest (kArgMax) or least (kArgMin) element.
+// NaN beats all and the first of a tie wins. A window that holds only padding gives -1.
+Handle select_in_windows(const Handle& x, const Window& window, Combiner choice);
+// The same by a graph from two scalars to a bool, which is true to keep the earlier one.
+Handle select_in_windows(const Handle& x, const Window& window, const GraphPtr& keeps_first);
+
+// Merges each element of `source` into `target` at the position that select_in_windows gave for it: the
+// gradient of max pooling. `body` is for a custom combiner.
+Handle scatter_to_selected(const Handle& target, const Handle& positions, const Handle& source,
+                           Combiner combiner, const GraphPtr& body = nullptr);
+
+// The dims of a convolution's array by role: batch, feature, then the spatial ones. For the kernel they are
+// output feature, input feature, then the spatial ones. Empty means 0, 1, 2 and so on, as in PyTorch.
+using ConvolutionLayout = Ints;
+
+struct Convolution {
+  Window window;  // An entry for each spatial dim. Sizes are ignored: they are the kernel's.
+  Ints reversed;  // The spatial dims, counted from 0, along which the kernel is flipped.
+  int64_t feature_groups = 1;
+  int64_t batch_groups = 1;
+  ConvolutionLayout input_layout;
+  ConvolutionLayout kernel_layout;
+  ConvolutionLayout output_layout;
+};
+
+// The cross-correlation of input and kernel, which have one dtype.
+Handle convolution(const Handle& input, const Handle& kernel, const Convolution& options);
+
+}  // namespace lazuli::ir
