@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <span>
+#include <string>
 
 #include "lazuli/runtime/buffer.h"
 #include "lazuli/runtime/dtype.h"
@@ -28,6 +29,8 @@ struct Array {
     return count;
   }
   int64_t byte_count() const { return element_count() * byte_width(dtype); }
+  // As "f32[2, 3]".
+  std::string type_string() const;
 
   template <typename T>
   std::span<T> elements() const {
