@@ -41,7 +41,9 @@ class Index {
   bool is_constant() const { return terms_ == nullptr; }
   // The constant term: the whole value if is_constant().
   int64_t constant() const { return constant_; }
-  std::span<const Term> terms() const { return terms_ ? std::span<const Term>(*terms_) : std::span<const Term>(); }
+  std::span<const Term> terms() const {
+    return terms_ ? std::span<const Term>(*terms_) : std::span<const Term>();
+  }
   // The atom, if the expression is exactly one; else null.
   const Atom* as_atom() const;
 
@@ -113,7 +115,7 @@ enum class Truth : uint8_t { kNo, kYes, kUnknown };
 
 Truth is_less_equal(const Index& a, const Index& b);
 Truth is_equal(const Index& a, const Index& b);
-inline bool surely_less_equal(const Index& a, const Index& b) { return is_less_equal(a, b) == Truth::kYes; }
+bool surely_less_equal(const Index& a, const Index& b);
 
 using Dim = Index;
 using Shape = absl::InlinedVector<Index, 4>;
