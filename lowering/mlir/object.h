@@ -12,6 +12,9 @@ namespace lazuli::lowering {
 
 const plan::Target& host_target();
 
+// Does LLVM's one-time set-up, which the first compile would otherwise include.
+void prepare_code_generator();
+
 struct Listings {
   bool mlir = false;
   bool llvm = false;

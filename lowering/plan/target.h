@@ -11,6 +11,9 @@ struct Target {
   std::string features;  // As LLVM lists them: "+avx2,+fma".
   int vector_bytes = 32;
   int vector_registers = 16;
+
+  bool is_x86() const { return triple.starts_with("x86"); }
+  friend bool operator==(const Target&, const Target&) = default;
 };
 
 }  // namespace lazuli::plan

@@ -1,0 +1,94 @@
+#include "lazuli/lowering/mlir/convert.h"
+
+#include <cmath>
+
+#include "lazuli/runtime/scalar.h"
+
+namespace lazuli::lowering {
+namespace {
+
+int bit_width(DType dtype) { return 8 * byte_width(dtype); }
+
+Term round_to_bfloat16(Term x) {
+  constexpr int32_t kQuietBit = 1 << 22;
+  const Term bits = x.bits();
+  const Term odd = shift_right_logical(bits, 16) & 1;
+  const Term rounded = bits + 0x7fff + odd;
+  const Term quiet = bits | kQuietBit;
+  return (select(is_nan(x), quiet, rounded) & ~0xffff).as_float();
+}
+
+// Truncates an f64 to f32, and sets the last bit if that loses any: rounding this again to fewer bits gives
+// what one rounding would.
+Term narrow_to_odd(Term x) {
+  const Term nearest = x.resize_float(32);
+  const Term back = abs(nearest.resize_float(64));
+  const Term magnitude = abs(x);
+  const Term truncated = nearest.bits() - (back > magnitude).resize_integer(32, false);
+  return (truncated | (back != magnitude).resize_integer(32, false)).as_float();
+}
+
+// The same from an integer to f64.
+Term widen_to_odd(Term x, bool is_signed) {
+  if (x.width() < 64) return integer_to_float(x, is_signed, 64);
+  constexpr int kLowBits = 0x7ff;
+  const Term sticky = (x | ((x & kLowBits) + kLowBits)) & ~kLowBits;
+  const Term is_large = abs(integer_to_float(x, is_signed, 64)) >= 0x1p53;
+  return integer_to_float(select(is_large, sticky, x), is_signed, 64);
+}
+
+Term from_integer(Term x, DType from, DType to) {
+  if (is_integer(to)) return x.resize_integer(bit_width(to), is_signed(from));
+  if (!is_half(to)) return integer_to_float(x, is_signed(from), bit_width(to));
+  // An integer that f32 would round is beyond the range of f16.
+  if (to == kFloat16 || x.width() < 32) return round_to(integer_to_float(x, is_signed(from), 32), to);
+  return round_to(narrow_to_odd(widen_to_odd(x, is_signed(from))), to);
+}
+
+// LLVM's saturating conversions would take a vector apart on x86.
+Term saturate(Term x, DType to) {
+  const int width = bit_width(to);
+  const double end = std::ldexp(1, is_signed(to) ? width - 1 : width);
+  const double lowest = is_signed(to) ? -end : 0;
+  const Term floored = at_least(x.number(lowest), x);  // NaN becomes `lowest`.
+  const Term result = [&] {
+    if (width < 32) return truncate_to_integer(at_most(floored, end - 1), true, 32).resize_integer(width, true);
+    // Lanes that overflow are never selected.
+    const Term truncated = truncate_to_integer(floored, is_signed(to), width);
+    const Term highest = truncated.integer(Scalar::highest(to).bits());
+    return select(x >= end, highest, truncated);
+  }();
+  return is_signed(to) ? select(is_nan(x), 0.0, result) : result;
+}
+
+}  // namespace
+
+Term unpack(Term stored, DType dtype) {
+  if (dtype == kBool) return stored != 0.0;
+  if (dtype == kFloat16) return stored.as_float().resize_float(32);
+  if (dtype == kBFloat16) return (stored.resize_integer(32, false) << 16).as_float();
+  return stored;
+}
+
+Term pack(Term x, DType dtype) {
+  if (dtype == kBool) return x.resize_integer(8, false);
+  if (dtype == kFloat16) return x.resize_float(16).bits();
+  if (dtype == kBFloat16) return shift_right_logical(x.bits(), 16).resize_integer(16, false);
+  return x;
+}
+
+Term round_to(Term x, DType dtype) {
+  if (dtype == kFloat16) return x.resize_float(16).resize_float(32);
+  return dtype == kBFloat16 ? round_to_bfloat16(x) : x;
+}
+
+Term convert(Term x, DType from, DType to) {
+  if (from == to) return x;
+  if (to == kBool) return x != 0.0;
+  if (!is_float(from)) return from_integer(x, from, to);
+  if (is_integer(to)) return saturate(x, to);
+  if (!is_half(to)) return x.resize_float(bit_width(to));
+  return round_to(from == kFloat64 ? narrow_to_odd(x) : x, to);
+}
+
+}  // namespace lazuli::lowering

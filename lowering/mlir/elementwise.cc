@@ -1,0 +1,255 @@
+#include "lazuli/lowering/mlir/elementwise.h"
+
+#include <mlir/Dialect/Arith/IR/Arith.h>
+#include <mlir/Dialect/Math/IR/Math.h>
+
+#include <cmath>
+
+#include "lazuli/lowering/mlir/convert.h"
+#include "lazuli/lowering/mlir/inline_math.h"
+#include "lazuli/lowering/mlir/library_math.h"
+#include "lazuli/lowering/mlir/term.h"
+
+namespace lazuli::lowering {
+namespace {
+
+namespace arith = mlir::arith;
+namespace math = mlir::math;
+using ir::Op;
+
+// Bools and unsigned integers compare as unsigned.
+Term less(Term x, Term y, DType dtype, bool or_equal) {
+  if (is_float(dtype) || is_signed(dtype)) return or_equal ? x <= y : x < y;
+  const auto order = or_equal ? arith::CmpIPredicate::ule : arith::CmpIPredicate::ult;
+  return x.make<arith::CmpIOp>(order, x.value(), y.value());
+}
+
+// The result of `op` with a constant that is not NaN.
+Term extremum_with_constant(Op op, Term x, double bound) {
+  // A tie matters only between zeros, where it must go to the bound if that has the winning sign.
+  const bool bound_wins_tie = bound == 0 && std::signbit(bound) == (op == Op::kMin);
+  if (op == Op::kMax) return bound_wins_tie ? select(x <= bound, bound, x) : at_least(x, bound);
+  return bound_wins_tie ? select(x >= bound, bound, x) : at_most(x, bound);
+}
+
+// The x86 instructions give their second operand for NaN and for a tie of zeros. LLVM mends that with
+// several blends; bit operations are cheaper.
+Term float_extremum(const plan::Target& target, Op op, Term x, Term y) {
+  if (!target.is_x86()) return op == Op::kMax ? x.apply<arith::MaximumFOp>(y) : x.apply<arith::MinimumFOp>(y);
+  if (x.as_constant()) std::swap(x, y);
+  if (const auto bound = y.as_constant(); bound && !std::isnan(*bound)) {
+    return extremum_with_constant(op, x, *bound);
+  }
+  if (op == Op::kMin) {
+    const Term one_way = at_most(x, y).bits();
+    return (one_way | at_most(y, x).bits()).as_float();
+  }
+  const Term bits = y.bits();
+  const Term sign_mask = bits | bits.integer(~uint64_t{0} >> (65 - y.width()));
+  const Term larger = (at_least(x, y).bits() & sign_mask).as_float();
+  return nan_where(is_nan(y), larger);
+}
+
+// The ops that can give a value between those of f16 or bf16.
+Term inexact_float_op(const plan::Target& target, Op op, llvm::ArrayRef<Term> operands) {
+  const Term x = operands.front();
+  const Term y = operands.back();
+  switch (op) {
+    case Op::kAdd:
+      return x + y;
+    case Op::kSub:
+      return x - y;
+    case Op::kMul:
+      return x * y;
+    case Op::kDiv:
+      return x / y;
+    case Op::kFma:
+      return fma(x, operands[1], y);
+    case Op::kSqrt:
+      return sqrt(x);
+    case Op::kRsqrt: {
+      // Refining the hardware's estimate is no faster once it handles zero, subnormals and infinity.
+      const Term root = sqrt(x);
+      return x.number(1) / root;
+    }
+    default:
+      break;
+  }
+  if (x.width() == 32) {
+    if (const std::optional<Term> result = emit_inline_math(op, x)) return *result;
+  }
+  return emit_library_math(target, op, operands);
+}
+
+Term float_op(const plan::Target& target, Op op, DType dtype, llvm::ArrayRef<Term> operands) {
+  const Term x = operands.front();
+  const Term y = operands.back();
+  switch (op) {
+    case Op::kNeg:
+      return -x;
+    case Op::kAbs:
+      return abs(x);
+    case Op::kSign: {
+      const Term unit = add_sign_of(x, x.number(1));
+      return select(abs(x) > 0.0, unit, x);
+    }
+    case Op::kFloor:
+      return x.apply<math::FloorOp>();
+    case Op::kCeil:
+      return x.apply<math::CeilOp>();
+    case Op::kTrunc:
+      return x.apply<math::TruncOp>();
+    case Op::kRoundEven:
+      return x.apply<math::RoundEvenOp>();
+    case Op::kRoundAway:
+      return x.apply<math::RoundOp>();
+    case Op::kRem:
+      return x.apply<arith::RemFOp>(y);
+    case Op::kMax:
+    case Op::kMin:
+      return float_extremum(target, op, x, y);
+    default:
+      return round_to(inexact_float_op(target, op, operands), dtype);
+  }
+}
+
+// x / y, but x where that would trap.
+Term safe_quotient(Term x, Term y, DType dtype) {
+  const bool has_sign = is_signed(dtype);
+  Term traps = y == 0.0;
+  if (has_sign) {
+    const Term is_lowest = x == x.integer(Scalar::lowest(dtype).bits());
+    traps = traps | (is_lowest & (y == -1));
+  }
+  const Term divisor = select(traps, 1, y);
+  // CPUs divide vectors only as floats, which is exact with twice the bits. LLVM multiplies for a constant.
+  if (x.lanes() > 1 && x.width() <= 32 && !y.is_constant()) {
+    const int width = x.width() == 32 ? 64 : 32;
+    const Term dividend = integer_to_float(x, has_sign, width);
+    return truncate_to_integer(dividend / integer_to_float(divisor, has_sign, width), has_sign, x.width());
+  }
+  return has_sign ? x / divisor : x.apply<arith::DivUIOp>(divisor);
+}
+
+Term shift(Op op, Term x, Term count) {
+  const Term last_bit = count.number(x.width() - 1);
+  if (op == Op::kShiftRightArithmetic) return x >> count.apply<arith::MinUIOp>(last_bit);
+  // The lanes that shift too far are never selected.
+  const Term shifted = op == Op::kShiftLeft ? x << count : shift_right_logical(x, count);
+  const Term zero = x.number(0);
+  return select(less(count, last_bit, kUInt64, /*or_equal=*/true), shifted, zero);
+}
+
+// Bools too.
+Term integer_op(Op op, DType dtype, Term x, Term y) {
+  const bool has_sign = is_signed(dtype);
+  switch (op) {
+    case Op::kNeg:
+      return -x;
+    case Op::kAbs:
+      return has_sign ? at_least(x, -x) : x;
+    case Op::kSign:
+      return has_sign ? at_most(at_least(x, -1), 1) : x.apply<arith::MinUIOp>(x.number(1));
+    case Op::kNot:
+      return ~x;
+    case Op::kPopcount:
+      return x.apply<math::CtPopOp>();
+    case Op::kCountLeadingZeros:
+      return x.apply<math::CountLeadingZerosOp>();
+    case Op::kAdd:
+      return dtype == kBool ? x | y : x + y;
+    case Op::kSub:
+      return x - y;
+    case Op::kMul:
+      return x * y;
+    case Op::kDiv: {
+      const Term quotient = safe_quotient(x, y, dtype);
+      return select(y == 0.0, -1, quotient);
+    }
+    case Op::kRem:
+      return x - safe_quotient(x, y, dtype) * y;
+    case Op::kMax:
+      return has_sign ? at_least(x, y) : x.apply<arith::MaxUIOp>(y);
+    case Op::kMin:
+      return has_sign ? at_most(x, y) : x.apply<arith::MinUIOp>(y);
+    case Op::kAnd:
+      return x & y;
+    case Op::kOr:
+      return x | y;
+    case Op::kXor:
+      return x ^ y;
+    case Op::kShiftLeft:
+    case Op::kShiftRightLogical:
+    case Op::kShiftRightArithmetic:
+      return shift(op, x, y);
+    default:
+      llvm::report_fatal_error("the op table allows an integer op that has no lowering");
+  }
+}
+
+Term bitcast(Term x, DType from, DType to) {
+  const Term bits = pack(x, from).bits();
+  return is_float(to) && !is_half(to) ? bits.as_float() : unpack(bits, to);
+}
+
+Term elementwise(const plan::Target& target, Op op, DType dtype, DType result_dtype, llvm::ArrayRef<Term> operands) {
+  const Term x = operands.front();
+  const Term y = operands.back();
+  switch (op) {
+    case Op::kConvert:
+      return convert(x, dtype, result_dtype);
+    case Op::kBitcast:
+      return bitcast(x, dtype, result_dtype);
+    case Op::kBarrier:
+      return x;
+    case Op::kSelect:
+      return select(x, operands[1], y);
+    case Op::kEq:
+      return x == y;
+    case Op::kNe:
+      return x != y;
+    case Op::kLt:
+    case Op::kLe:
+      return less(x, y, dtype, op == Op::kLe);
+    case Op::kGt:
+    case Op::kGe:
+      return less(y, x, dtype, op == Op::kGe);
+    default:
+      return is_float(dtype) ? float_op(target, op, dtype, operands) : integer_op(op, dtype, x, y);
+  }
+}
+
+}  // namespace
+
+mlir::Type register_type(mlir::Builder& builder, DType dtype) {
+  if (dtype == kBool) return builder.getI1Type();
+  return is_half(dtype) ? builder.getF32Type() : storage_type(builder, dtype);
+}
+
+mlir::Type storage_type(mlir::Builder& builder, DType dtype) {
+  if (dtype == kFloat32) return builder.getF32Type();
+  if (dtype == kFloat64) return builder.getF64Type();
+  return builder.getIntegerType(8 * byte_width(dtype));
+}
+
+mlir::Value from_storage(mlir::OpBuilder& builder, DType dtype, mlir::Value stored) {
+  return unpack({builder, stored}, dtype).value();
+}
+
+mlir::Value to_storage(mlir::OpBuilder& builder, DType dtype, mlir::Value value) {
+  return pack({builder, value}, dtype).value();
+}
+
+mlir::Value emit_constant(mlir::OpBuilder& builder, Scalar value, int lanes) {
+  if (is_half(value.dtype())) value = value.to(kFloat32);
+  return Term::constant(builder, register_type(builder, value.dtype()), value.bits(), lanes).value();
+}
+
+mlir::Value emit_elementwise(mlir::OpBuilder& builder, const plan::Target& target, Op op, DType operand_dtype,
+                             DType result_dtype, llvm::ArrayRef<mlir::Value> operands) {
+  llvm::SmallVector<Term, 3> terms;
+  for (const mlir::Value operand : operands) terms.emplace_back(builder, operand);
+  return elementwise(target, op, operand_dtype, result_dtype, terms).value();
+}
+
+}  // namespace lazuli::lowering

@@ -1,0 +1,14 @@
+// The f32 math functions that are worth inlining. docs/numerics.md has their error bounds.
+#pragma once
+
+#include <optional>
+
+#include "lazuli/ir/op.h"
+#include "lazuli/lowering/mlir/term.h"
+
+namespace lazuli::lowering {
+
+// Nothing if `op` has no inline form.
+std::optional<Term> emit_inline_math(ir::Op op, Term x);
+
+}  // namespace lazuli::lowering
