@@ -24,6 +24,10 @@ lazuli_room(runtime runtime
 lazuli_room(ir ir PUBLIC lazuli_runtime PRIVATE ${XXHASH_LIBRARY})
 lazuli_room(plan lowering/plan PUBLIC lazuli_ir)
 lazuli_room(mlir lowering/mlir PUBLIC lazuli_plan lazuli_llvm)
+target_precompile_headers(lazuli_mlir PRIVATE
+  <mlir/Dialect/Arith/IR/Arith.h> <mlir/Dialect/Func/IR/FuncOps.h> <mlir/Dialect/LLVMIR/LLVMDialect.h>
+  <mlir/Dialect/Math/IR/Math.h> <mlir/Dialect/SCF/IR/SCF.h> <mlir/Dialect/Vector/IR/VectorOps.h>
+  <mlir/IR/Builders.h> <mlir/IR/BuiltinOps.h>)
 lazuli_room(passes compiler/passes PUBLIC lazuli_ir)
 lazuli_room(stablehlo compiler/stablehlo PUBLIC lazuli_ir PRIVATE lazuli_llvm)
 lazuli_room(driver compiler/driver PUBLIC lazuli_passes lazuli_stablehlo PRIVATE lazuli_mlir)
