@@ -25,7 +25,8 @@ class Handle {
   Handle(Builder* builder, Value value) : builder_(builder), value_(std::move(value)) {}
 
   bool valid() const { return value_.node != nullptr; }
-  Builder& builder() const { return *builder_; }
+  // A default-made handle gives a builder that has already failed.
+  Builder& builder() const;
   const Value& value() const { return value_; }
   const Type& type() const;
   DType dtype() const { return type().dtype; }
@@ -61,12 +62,22 @@ class Builder {
   Handle size(Dim value, Site site = Site::current());
 
   // Any node, by its row of the op table.
-  Handle add(Op op, const Handles& operands, std::vector<Attribute> attributes = {}, Site site = Site::current());
+  Handle add(Op op, const Handles& operands, std::vector<Attribute> attributes = {},
+             Site site = Site::current());
   // The same for several results; after an error, `result_count` invalid handles.
-  Handles add_multiple(Op op, const Handles& operands, std::vector<Attribute> attributes, int64_t result_count,
-                       Site site = Site::current());
+  Handles add_multiple(Op op, const Handles& operands, std::vector<Attribute> attributes,
+                       int64_t result_count, Site site = Site::current());
   // Inlines a graph. Its symbols take the sizes that the arguments have.
   Handles call(const Graph& graph, const Handles& arguments, Site site = Site::current());
+
+  // What a function did with stand-ins for its arguments: the makings of a nested graph.
+  struct Trace {
+    Handles arguments;
+    Handles results;
+    std::vector<NodePtr> nodes;  // All that it made.
+  };
+  Trace trace(std::span<const Type> argument_types, absl::FunctionRef<Handles(const Handles&)> function,
+              Site site = Site::current());
 
   // Keeps `error` if it is the first, and returns an invalid handle.
   Handle fail(const absl::Status& error, Site site = Site::current());
@@ -81,7 +92,12 @@ class Builder {
   absl::StatusOr<GraphPtr> build(const Handles& outputs, std::span<const std::string> names = {}) const;
 
  private:
+  Handle add_parameter(int64_t number, Type type, Shape size, Site site);
+  Handle declare(Type type, Shape size, std::string name, Site site);
+  Handles handles_of(const Values& values);
+
   std::vector<Parameter> parameters_;
+  std::vector<std::vector<NodePtr>> traced_nodes_;  // For each open trace, outermost first.
   absl::Status status_;
   absl::Status cause_;
   bool fail_immediately_ = false;

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <variant>
@@ -48,17 +49,24 @@ struct Value {
   }
 };
 
+using Values = std::vector<Value>;
+
 // A condition on symbols that shape inference could not decide: `slack` must not be negative.
 struct Requirement {
   Index slack;
   std::string message;
 };
 
+inline constexpr int64_t kMaxRank = 64;
+// No element count, size or address is larger, so that a count of bytes fits in 64 bits.
+inline constexpr int64_t kMaxExtent = int64_t{1} << 59;
+
 // An immutable, pure operation.
 class Node {
  public:
   // Checks the operands and attributes, which follow the op's row of the table, and infers the types.
-  static absl::StatusOr<NodePtr> make(Op op, std::vector<Value> operands, std::vector<Attribute> attributes = {});
+  static absl::StatusOr<NodePtr> make(Op op, std::vector<Value> operands,
+                                      std::vector<Attribute> attributes = {});
   // The same op and attributes on other operands.
   absl::StatusOr<NodePtr> clone(std::vector<Value> operands) const;
   ~Node();
@@ -96,5 +104,10 @@ class Node {
 };
 
 inline const Type& Value::type() const { return node->type(result); }
+
+Values results_of(const NodePtr& node);
+
+// The size that an integer scalar stands for: that of a size node, a size parameter or a constant.
+std::optional<Dim> size_value(const Value& value);
 
 }  // namespace lazuli::ir

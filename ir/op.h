@@ -92,10 +92,10 @@ enum class Op : uint8_t {
   // (x, size operands...; shape). Dims align at the right, and those of constant size 1 may grow. The size
   // operands only record where the shape's symbols came from.
   kExpand,
-  kTranspose,  // (x; dims): dim d of the result is dims[d] of x.
-  kReshape,    // (x; shape)
-  kReverse,    // (x; dims)
-  kPad,        // (x, scalar; low, high, interior). A negative low or high cuts.
+  kTranspose,    // (x; dims): dim d of the result is dims[d] of x.
+  kReshape,      // (x; shape)
+  kReverse,      // (x; dims)
+  kPad,          // (x, scalar; low, high, interior). A negative low or high cuts.
   kConcatenate,  // (xs...; dim)
   // (x; dims, window, steps, dilations): sliding windows that fit. Each of `dims` becomes the number of
   // windows, and the `window` sizes are appended: x's coordinate is p[dims[j]] * steps[j] +
@@ -109,7 +109,8 @@ enum class Op : uint8_t {
 
   // (x, indices...; dims, along). The indices, at least one, are of any integer dtypes and have the
   // result's shape. Coordinate d of x is the sum of indices[j][p] if dims[j] is d, and of p[along[d]] if
-  // along[d] is not -1; no result dim is named twice. An index is clamped so that all of its `along` run fits.
+  // along[d] is not -1; no result dim is named twice. An index is clamped so that all of its `along` run
+  // fits.
   kGather,
   // (n targets, n updates, indices...; dims, along, combiner, bodies). Coordinates are as for gather with
   // p in the updates, but not clamped: an element outside the target is dropped. Updates apply in
@@ -200,8 +201,32 @@ struct OpInfo {
 std::span<const OpInfo> op_table();
 const OpInfo& info(Op op);
 std::optional<Op> op_named(std::string_view name);
+// Whether the op's data operands may have this dtype.
+bool accepts(Op op, DType dtype);
 
+constexpr bool is_elementwise(Combiner combiner) {
+  return combiner >= Combiner::kAdd && combiner <= Combiner::kXor;
+}
 // The elementwise op of kAdd to kXor.
 Op op_of(Combiner combiner);
+std::optional<Combiner> combiner_named(std::string_view name);
+
+using lazuli::name_of;
+std::string_view name_of(Combiner combiner);
+std::string_view name_of(Attr name);
+
+// The alternatives of Attribute, in their order.
+enum class AttrType : uint8_t {
+  kInteger,
+  kInts,
+  kIndex,
+  kShape,
+  kDType,
+  kCombiner,
+  kString,
+  kArray,
+  kBodies
+};
+AttrType type_of(Attr name);
 
 }  // namespace lazuli::ir

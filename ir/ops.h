@@ -22,6 +22,9 @@ struct Operand {
   template <std::convertible_to<Scalar> Number>
   Operand(Number value, Site where = Site::current()) : number(value), site(where) {}
 
+  // The handle, or the number as a scalar of the dtype of `other`.
+  Handle beside(const Handle& other) const;
+
   Handle handle;
   std::optional<Scalar> number;
   Site site;
@@ -123,6 +126,7 @@ Handle dynamic_slice(const Handle& x, const Handles& starts, Shape shape, Site s
 Handle broadcast_to(const Handle& x, Shape shape, Site site = Site::current());
 // Dim d of x becomes dim dims[d] of `shape`, and may grow from 1.
 Handle broadcast_in_dim(const Handle& x, Shape shape, const Ints& dims, Site site = Site::current());
+absl::StatusOr<Shape> broadcast_shapes(const Shape& a, const Shape& b);
 // Expands all to their common shape.
 Handles broadcast_all(const Handles& xs, Site site = Site::current());
 Handle transpose(const Handle& x, Ints dims, Site site = Site::current());

@@ -1,0 +1,187 @@
+#include "lazuli/ir/op.h"
+
+#include <cstdlib>
+#include <iterator>
+
+namespace lazuli::ir {
+namespace {
+
+using enum Attr;
+using enum OpKind;
+
+constexpr uint32_t bit(DType dtype) { return 1U << static_cast<int>(dtype); }
+constexpr uint32_t bits(DType first, DType last) { return 2 * bit(last) - bit(first); }
+
+constexpr uint32_t kAll = bits(kBool, kFloat64);
+constexpr uint32_t kNumbers = bits(kInt8, kFloat64);
+constexpr uint32_t kBits = bits(kBool, kUInt64);
+constexpr uint32_t kIntegers = bits(kInt8, kUInt64);
+constexpr uint32_t kKeys = bits(kUInt32, kUInt64);
+constexpr uint32_t kFloats = bits(kFloat16, kFloat64);
+constexpr uint32_t kWideFloats = bits(kFloat32, kFloat64);
+
+template <Attr... Names>
+constexpr Attr kList[sizeof...(Names)] = {Names...};
+
+// Op, name, kind, arity, attributes, dtypes, cost.
+constexpr OpInfo kOps[] = {
+    {Op::kParameter, "parameter", kSource, 0, kList<kNumber, kDType, kShape, kSize>, kAll, 0},
+    {Op::kConstant, "constant", kSource, 0, kList<kLiteral>, kAll, 0},
+    {Op::kIota, "iota", kSource, 0, kList<kDType, kShape, kDim>, kAll, 0},
+    {Op::kSize, "size", kSource, 0, kList<kValue>, kAll, 0},
+
+    {Op::kConvert, "convert", kElementwise, 1, kList<kDType>, kAll, 1},
+    {Op::kBitcast, "bitcast", kElementwise, 1, kList<kDType>, kNumbers, 0},
+    {Op::kBarrier, "barrier", kElementwise, 1, {}, kAll, 0},
+    {Op::kNeg, "neg", kElementwise, 1, {}, kNumbers, 1},
+    {Op::kAbs, "abs", kElementwise, 1, {}, kNumbers, 1},
+    {Op::kSign, "sign", kElementwise, 1, {}, kNumbers, 4},
+    {Op::kNot, "not", kElementwise, 1, {}, kBits, 1},
+    {Op::kPopcount, "popcount", kElementwise, 1, {}, kIntegers, 8},
+    {Op::kCountLeadingZeros, "count_leading_zeros", kElementwise, 1, {}, kIntegers, 12},
+    {Op::kFloor, "floor", kElementwise, 1, {}, kFloats, 1},
+    {Op::kCeil, "ceil", kElementwise, 1, {}, kFloats, 1},
+    {Op::kTrunc, "trunc", kElementwise, 1, {}, kFloats, 1},
+    {Op::kRoundEven, "round_even", kElementwise, 1, {}, kFloats, 1},
+    {Op::kRoundAway, "round_away", kElementwise, 1, {}, kFloats, 4},
+    {Op::kSqrt, "sqrt", kElementwise, 1, {}, kFloats, 6},
+    {Op::kRsqrt, "rsqrt", kElementwise, 1, {}, kFloats, 12},
+    {Op::kCbrt, "cbrt", kElementwise, 1, {}, kFloats, 50},
+    {Op::kExp, "exp", kElementwise, 1, {}, kFloats, 15},
+    {Op::kExp2, "exp2", kElementwise, 1, {}, kFloats, 15},
+    {Op::kExpm1, "expm1", kElementwise, 1, {}, kFloats, 22},
+    {Op::kLog, "log", kElementwise, 1, {}, kFloats, 22},
+    {Op::kLog2, "log2", kElementwise, 1, {}, kFloats, 24},
+    {Op::kLog10, "log10", kElementwise, 1, {}, kFloats, 24},
+    {Op::kLog1p, "log1p", kElementwise, 1, {}, kFloats, 28},
+    {Op::kSin, "sin", kElementwise, 1, {}, kFloats, 35},
+    {Op::kCos, "cos", kElementwise, 1, {}, kFloats, 35},
+    {Op::kTan, "tan", kElementwise, 1, {}, kFloats, 50},
+    {Op::kAsin, "asin", kElementwise, 1, {}, kFloats, 40},
+    {Op::kAcos, "acos", kElementwise, 1, {}, kFloats, 40},
+    {Op::kAtan, "atan", kElementwise, 1, {}, kFloats, 40},
+    {Op::kSinh, "sinh", kElementwise, 1, {}, kFloats, 50},
+    {Op::kCosh, "cosh", kElementwise, 1, {}, kFloats, 50},
+    {Op::kTanh, "tanh", kElementwise, 1, {}, kFloats, 22},
+    {Op::kAsinh, "asinh", kElementwise, 1, {}, kFloats, 70},
+    {Op::kAcosh, "acosh", kElementwise, 1, {}, kFloats, 70},
+    {Op::kAtanh, "atanh", kElementwise, 1, {}, kFloats, 60},
+    {Op::kLogistic, "logistic", kElementwise, 1, {}, kFloats, 22},
+    {Op::kErf, "erf", kElementwise, 1, {}, kFloats, 25},
+    {Op::kErfc, "erfc", kElementwise, 1, {}, kFloats, 60},
+    {Op::kLgamma, "lgamma", kElementwise, 1, {}, kFloats, 150},
+    {Op::kAdd, "add", kElementwise, 2, {}, kAll, 1},
+    {Op::kSub, "sub", kElementwise, 2, {}, kNumbers, 1},
+    {Op::kMul, "mul", kElementwise, 2, {}, kAll, 1},
+    {Op::kDiv, "div", kElementwise, 2, {}, kNumbers, 6},
+    {Op::kRem, "rem", kElementwise, 2, {}, kNumbers, 30},
+    {Op::kPow, "pow", kElementwise, 2, {}, kFloats, 70},
+    {Op::kAtan2, "atan2", kElementwise, 2, {}, kFloats, 55},
+    {Op::kMax, "max", kElementwise, 2, {}, kAll, 3},
+    {Op::kMin, "min", kElementwise, 2, {}, kAll, 3},
+    {Op::kAnd, "and", kElementwise, 2, {}, kBits, 1},
+    {Op::kOr, "or", kElementwise, 2, {}, kBits, 1},
+    {Op::kXor, "xor", kElementwise, 2, {}, kBits, 1},
+    {Op::kShiftLeft, "shift_left", kElementwise, 2, {}, kIntegers, 1},
+    {Op::kShiftRightLogical, "shift_right_logical", kElementwise, 2, {}, kIntegers, 1},
+    {Op::kShiftRightArithmetic, "shift_right_arithmetic", kElementwise, 2, {}, kIntegers, 1},
+    {Op::kEq, "eq", kElementwise, 2, {}, kAll, 1},
+    {Op::kNe, "ne", kElementwise, 2, {}, kAll, 1},
+    {Op::kLt, "lt", kElementwise, 2, {}, kAll, 1},
+    {Op::kLe, "le", kElementwise, 2, {}, kAll, 1},
+    {Op::kGt, "gt", kElementwise, 2, {}, kAll, 1},
+    {Op::kGe, "ge", kElementwise, 2, {}, kAll, 1},
+    {Op::kSelect, "select", kElementwise, 3, {}, kAll, 1},
+    {Op::kFma, "fma", kElementwise, 3, {}, kWideFloats, 1},
+
+    {Op::kAsStrided, "as_strided", kView, 1, kList<kShape, kStrides, kOffset>, kAll, 0},
+    {Op::kSlice, "slice", kView, 1, kList<kStarts, kShape, kSteps>, kAll, 0},
+    {Op::kDynamicSlice, "dynamic_slice", kView, -1, kList<kShape>, kAll, 0},
+    {Op::kExpand, "expand", kView, -1, kList<kShape>, kAll, 0},
+    {Op::kTranspose, "transpose", kView, 1, kList<kDims>, kAll, 0},
+    {Op::kReshape, "reshape", kView, 1, kList<kShape>, kAll, 0},
+    {Op::kReverse, "reverse", kView, 1, kList<kDims>, kAll, 0},
+    {Op::kPad, "pad", kView, 2, kList<kLow, kHigh, kInterior>, kAll, 0},
+    {Op::kConcatenate, "concatenate", kView, -1, kList<kDim>, kAll, 0},
+    {Op::kWindows, "windows", kView, 1, kList<kDims, kWindow, kSteps, kDilations>, kAll, 0},
+
+    {Op::kAsStridedUpdate, "as_strided_update", kUpdate, 2, kList<kStrides, kOffset>, kAll, 0},
+    {Op::kUpdateSlice, "update_slice", kUpdate, 2, kList<kStarts, kSteps>, kAll, 0},
+    {Op::kDynamicUpdateSlice, "dynamic_update_slice", kUpdate, -1, {}, kAll, 0},
+
+    {Op::kGather, "gather", kIndexing, -1, kList<kDims, kAlong>, kAll, 0},
+    {Op::kScatter, "scatter", kIndexing, -1, kList<kDims, kAlong, kCombiner, kBodies>, kAll, 0},
+
+    {Op::kReduce, "reduce", kReduction, -1, kList<kDims, kCombiner, kBodies>, kAll, 0},
+    {Op::kScan, "scan", kReduction, -1, kList<kDim, kCombiner, kBodies>, kAll, 0},
+    {Op::kDot, "dot", kReduction, 2, kList<kLhsBatch, kRhsBatch, kLhsContract, kRhsContract>, kAll, 0},
+    {Op::kSort, "sort", kReduction, 1, kList<kCount>, kKeys, 0},
+
+    {Op::kWhile, "while", kControl, -1, kList<kBodies>, kAll, 0},
+    {Op::kCase, "case", kControl, -1, kList<kBodies>, kAll, 0},
+    {Op::kCheck, "check", kControl, -1, kList<kMessage>, kAll, 0},
+};
+
+constexpr bool rows_follow_the_enum() {
+  for (size_t i = 0; i < std::size(kOps); ++i) {
+    if (kOps[i].op != static_cast<Op>(i)) return false;
+  }
+  return std::size(kOps) == static_cast<size_t>(Op::kCheck) + 1;
+}
+static_assert(rows_follow_the_enum());
+
+constexpr std::string_view kCombinerNames[] = {"assign", "add", "mul",    "max",    "min",   "and",
+                                               "or",     "xor", "argmax", "argmin", "custom"};
+static_assert(std::size(kCombinerNames) == static_cast<size_t>(Combiner::kCustom) + 1);
+
+constexpr std::string_view kAttrNames[] = {
+    "number",    "dim",       "dims",         "steps",        "dilations", "interior", "along",
+    "lhs_batch", "rhs_batch", "lhs_contract", "rhs_contract", "offset",    "value",    "count",
+    "shape",     "strides",   "starts",       "low",          "high",      "window",   "size",
+    "dtype",     "combiner",  "message",      "literal",      "bodies"};
+static_assert(std::size(kAttrNames) == static_cast<size_t>(kBodies) + 1);
+
+}  // namespace
+
+std::span<const OpInfo> op_table() { return kOps; }
+
+const OpInfo& info(Op op) { return kOps[static_cast<int>(op)]; }
+
+std::optional<Op> op_named(std::string_view name) {
+  for (const OpInfo& row : kOps) {
+    if (row.name == name) return row.op;
+  }
+  return std::nullopt;
+}
+
+bool accepts(Op op, DType dtype) { return (info(op).dtypes & bit(dtype)) != 0; }
+
+Op op_of(Combiner combiner) {
+  constexpr Op kCombinerOps[] = {Op::kAdd, Op::kMul, Op::kMax, Op::kMin, Op::kAnd, Op::kOr, Op::kXor};
+  if (!is_elementwise(combiner)) std::abort();
+  return kCombinerOps[static_cast<int>(combiner) - static_cast<int>(Combiner::kAdd)];
+}
+
+std::string_view name_of(Combiner combiner) { return kCombinerNames[static_cast<int>(combiner)]; }
+
+std::optional<Combiner> combiner_named(std::string_view name) {
+  for (size_t i = 0; i < std::size(kCombinerNames); ++i) {
+    if (kCombinerNames[i] == name) return static_cast<Combiner>(i);
+  }
+  return std::nullopt;
+}
+
+std::string_view name_of(Attr name) { return kAttrNames[static_cast<int>(name)]; }
+
+AttrType type_of(Attr name) {
+  if (name <= kDim) return AttrType::kInteger;
+  if (name <= kRhsContract) return AttrType::kInts;
+  if (name <= kCount) return AttrType::kIndex;
+  if (name <= kSize) return AttrType::kShape;
+  if (name == kDType) return AttrType::kDType;
+  if (name == kCombiner) return AttrType::kCombiner;
+  if (name == kMessage) return AttrType::kString;
+  return name == kLiteral ? AttrType::kArray : AttrType::kBodies;
+}
+
+}  // namespace lazuli::ir

@@ -1,0 +1,83 @@
+#include "lazuli/ir/ops/nesting.h"
+
+#include <absl/container/flat_hash_set.h>
+
+#include "lazuli/ir/rewrite.h"
+#include "lazuli/runtime/status.h"
+
+namespace lazuli::ir {
+namespace {
+
+Values results_of(const Builder::Trace& trace) {
+  Values values;
+  for (const Handle& result : trace.results) values.push_back(result.value());
+  return values;
+}
+
+// The nodes that belong in the body, in post-order and without parameters.
+std::vector<NodePtr> inner_nodes(const Builder::Trace& trace) {
+  absl::flat_hash_set<const Node*> made;
+  for (const NodePtr& node : trace.nodes) made.insert(node.get());
+  return post_order(results_of(trace), [&](const Node& node) {
+    return node.op() != Op::kParameter && (node.operands().empty() || made.contains(&node));
+  });
+}
+
+absl::StatusOr<GraphPtr> make_body(const Builder::Trace& trace, const Handles& captures) {
+  ValueMap replaced;
+  std::vector<Parameter> parameters;
+  for (const Handle& input : joined(trace.arguments, captures)) {
+    const int64_t number = std::ssize(parameters);
+    LAZULI_ASSIGN_OR_RETURN(const NodePtr node,
+                            Node::make(Op::kParameter, {}, {number, input.dtype(), input.shape(), Shape()}));
+    parameters.push_back({Value{node}});
+    replaced[input.value()] = Value{node};
+  }
+  LAZULI_RETURN_IF_ERROR(rewrite_nodes(inner_nodes(trace), replaced, keep_node));
+  std::vector<Output> outputs;
+  for (const Value& result : results_of(trace)) outputs.push_back({replaced.at(result)});
+  return Graph::make(std::move(parameters), std::move(outputs));
+}
+
+}  // namespace
+
+Handles joined(Handles first, const Handles& rest) {
+  first.insert(first.end(), rest.begin(), rest.end());
+  return first;
+}
+
+std::vector<Type> types_of(const Handles& handles) {
+  std::vector<Type> types;
+  for (const Handle& handle : handles) types.push_back(handle.type());
+  return types;
+}
+
+Handles captures_of(Builder& builder, std::span<const Builder::Trace> traces) {
+  Handles captures;
+  if (!builder.status().ok()) return captures;
+  absl::flat_hash_set<Value> captured;
+  for (const Builder::Trace& trace : traces) {
+    absl::flat_hash_set<const Node*> inside;
+    const auto use = [&](const Value& value) {
+      if (!inside.contains(value.node.get()) && captured.insert(value).second)
+        captures.emplace_back(&builder, value);
+    };
+    for (const Handle& argument : trace.arguments) inside.insert(argument.value().node.get());
+    for (const NodePtr& node : inner_nodes(trace)) {
+      for (const Value& operand : node->operands()) use(operand);
+      inside.insert(node.get());
+    }
+    for (const Handle& result : trace.results) use(result.value());
+  }
+  return captures;
+}
+
+GraphPtr close_trace(Builder& builder, const Builder::Trace& trace, const Handles& captures, Site site) {
+  if (!builder.status().ok()) return nullptr;
+  absl::StatusOr<GraphPtr> body = make_body(trace, captures);
+  if (body.ok()) return *std::move(body);
+  builder.fail(body.status(), site);
+  return nullptr;
+}
+
+}  // namespace lazuli::ir
