@@ -36,7 +36,7 @@ def fit(name: str, x: Floats, y: Floats, weight: Floats, degree: int, fixed: Seq
         rest = y * weight - basis[:, : len(known)] @ np.array(known)
         known.append(float(np.float32(minimax(basis[:, len(known) :], rest)[0])))
     error = np.abs(basis @ np.array(known) - y * weight).max()
-    print(f"{name} = {{{', '.join(f'{c:.9g}' for c in known)}}};  // Relative error {error:.1e}.")
+    print(f"{name} = {{{', '.join(f'{c:.9g}' for c in known)}}};  // Weighted error {error:.1e}.")
 
 
 def main() -> None:
@@ -53,7 +53,9 @@ def main() -> None:
     x = grid(1e-4, 4)
     erf, erfc = np.vectorize(math.erf)(x), np.vectorize(math.erfc)(x)
     argument = np.log1p(2 * erf / erfc) / 2
-    fit("kErf", x * x, argument / x - 1, x * erfc * (1 + erf) / erf, 6)
+    # Rounding errors shrink as tanh flattens, which leaves more room for the fit's own error there.
+    room = np.where(x < 0.9, 1, 4)
+    fit("kErf", x * x, argument / x - 1, x * erfc * (1 + erf) / erf / room, 7)
 
 
 if __name__ == "__main__":
