@@ -1,0 +1,40 @@
+// How C++ numbers map to a tensor's elements.
+#pragma once
+
+#include <bit>
+#include <concepts>
+#include <span>
+#include <type_traits>
+#include <utility>
+
+#include "lazuli/runtime/buffer.h"
+#include "lazuli/runtime/dtype.h"
+
+namespace lazuli {
+
+template <typename T>
+concept Element = std::integral<T> || std::same_as<T, float> || std::same_as<T, double>;
+
+template <Element T>
+constexpr DType dtype_of() {
+  if constexpr (std::same_as<T, bool>) {
+    return kBool;
+  } else if constexpr (std::integral<T>) {
+    const DType narrowest = std::is_signed_v<T> ? kInt8 : kUInt8;
+    return static_cast<DType>(static_cast<int>(narrowest) + std::countr_zero(sizeof(T)));
+  } else {
+    return std::same_as<T, float> ? kFloat32 : kFloat64;
+  }
+}
+
+// A span over evaluated elements that keeps them alive and unchanged, whatever happens to their tensor.
+template <Element T>
+class Span : public std::span<const T> {
+ public:
+  Span(Buffer owner, const T* data, size_t size) : std::span<const T>(data, size), owner_(std::move(owner)) {}
+
+ private:
+  Buffer owner_;
+};
+
+}  // namespace lazuli

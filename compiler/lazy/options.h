@@ -1,0 +1,41 @@
+// Dtypes and creation options, as libtorch spells them.
+#pragma once
+
+#include <iosfwd>
+#include <optional>
+
+#include "lazuli/runtime/dtype.h"
+
+namespace lazuli {
+
+using ScalarType = DType;
+using Dtype = DType;
+
+inline constexpr DType kByte = kUInt8;
+inline constexpr DType kChar = kInt8;
+inline constexpr DType kShort = kInt16;
+inline constexpr DType kInt = kInt32;
+inline constexpr DType kLong = kInt64;
+inline constexpr DType kHalf = kFloat16;
+inline constexpr DType kFloat = kFloat32;
+inline constexpr DType kDouble = kFloat64;
+
+std::ostream& operator<<(std::ostream& stream, DType dtype);
+
+// The only option is the dtype.
+class TensorOptions {
+ public:
+  TensorOptions() = default;
+  TensorOptions(DType dtype) : dtype_(dtype) {}
+
+  TensorOptions dtype(DType dtype) const { return dtype; }
+  DType dtype() const { return dtype_or(kFloat32); }
+  DType dtype_or(DType fallback) const { return dtype_.value_or(fallback); }
+
+ private:
+  std::optional<DType> dtype_;
+};
+
+inline TensorOptions dtype(DType dtype) { return dtype; }
+
+}  // namespace lazuli

@@ -1,0 +1,87 @@
+// How an op is recorded. It checks its arguments, finds its result's type, and names a recipe:
+//
+//   constexpr Recipe kScale{.name = "scale", .build = [](const Inputs& in) {
+//     return ir::convert(in.operands[0], in.dtype) * in.operands[1];
+//   }};
+//   Tensor scale(const Tensor& x, Scalar factor) {
+//     return record(kScale, kFloat32, x.sym_sizes(), {.operands = {x, factor.to(kFloat32)}});
+//   }
+//
+// and its in-place form is `write("scale_", x, scale(x, factor))`.
+#pragma once
+
+#include <absl/functional/function_ref.h>
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "lazuli/compiler/lazy/fail.h"
+#include "lazuli/compiler/lazy/recipe.h"
+#include "lazuli/compiler/lazy/tensor.h"
+
+namespace lazuli::lazy {
+
+// A tensor, which it only points to, or a host scalar. The recipe gets a scalar as a rank-0 parameter of the
+// scalar's own dtype, so a new value never compiles anything.
+class Operand {
+ public:
+  Operand(const Tensor& tensor) : tensor_(&tensor) {}
+  Operand(Scalar scalar) : scalar_(scalar) {}
+
+  // Null for a scalar.
+  const Tensor* tensor() const { return tensor_; }
+  Scalar scalar() const { return scalar_; }
+  DType dtype() const { return tensor_ != nullptr ? tensor_->dtype() : scalar_.dtype(); }
+  SizeList sizes() const { return tensor_ != nullptr ? tensor_->sym_sizes() : SizeList(); }
+
+ private:
+  const Tensor* tensor_ = nullptr;
+  Scalar scalar_;
+};
+
+// Write these in the call itself: they point into the braced lists.
+struct Arguments {
+  ArrayRef<Operand> operands;
+  IntArrayRef attributes;  // Dims, enums, flags, bit patterns: each new value compiles anew.
+  SizeList sizes;          // Lengths, shifts, offsets: they become symbols when they change.
+  ArrayRef<BodyPtr> bodies;
+};
+
+// The fast form, for an op that has checked its arguments. The recipe must give exactly this type.
+Tensor record(const Recipe& recipe, DType dtype, SizeList shape, const Arguments& arguments);
+
+// These run the recipe at once to find the types, and throw its error under the recipe's name. They remember
+// the answer, so they cost a look-up more than the fast form while shapes repeat, and microseconds when not.
+Tensor record(const Recipe& recipe, const Arguments& arguments);
+std::vector<Tensor> record_several(const Recipe& recipe, const Arguments& arguments);
+
+// Ends an in-place op: `result`, computed from the old values, replaces the destination's elements. Throws if
+// the destination overlaps itself, if `result` does not broadcast to it, or if a float would go into an
+// integer or a number into a bool. Returns the destination.
+const Tensor& write(const char* op, const Tensor& destination, const Tensor& result);
+
+// A u64 scalar from `draw`, such as a random key. A compiled function calls `draw` again at each replay.
+using Draw = uint64_t (*)();
+Tensor drawn_scalar(Draw draw);
+
+// Whether this thread is inside a traced function, where no value can be read.
+bool is_tracing();
+
+// A C++ function as a graph. Its parameters are the arguments, then the captures: the outside tensors, host
+// scalars and draws that the function used.
+struct Traced {
+  BodyPtr body;
+  std::vector<Tensor> captures;
+};
+
+using TensorFunction = absl::FunctionRef<std::vector<Tensor>(const std::vector<Tensor>&)>;
+
+// Calls `function` once, on stand-ins with the types of `like`. It may write to those, but to nothing outside.
+Traced trace(const char* op, TensorList like, TensorFunction function);
+
+// Whether a <= b. If only the symbols' values can tell, the answer is yes, and each call of the compiled
+// function checks it.
+bool require_less_equal(const char* op, Size a, Size b);
+
+}  // namespace lazuli::lazy

@@ -1,0 +1,176 @@
+#pragma once
+
+#include <cstdint>
+#include <iosfwd>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "lazuli/compiler/lazy/elements.h"
+#include "lazuli/compiler/lazy/error.h"
+#include "lazuli/compiler/lazy/lists.h"
+#include "lazuli/compiler/lazy/options.h"
+#include "lazuli/runtime/array.h"
+#include "lazuli/runtime/scalar.h"
+
+namespace lazuli {
+
+namespace lazy {
+struct TensorState;
+}
+
+class Tensor;
+using TensorList = ArrayRef<Tensor>;
+
+// A handle to a strided view of a storage. Copies are the same tensor; views share the storage. Ops only
+// record their work, which runs when a value is read or eval() asks for it. A call that is given a bad
+// shape or dtype throws Error and changes nothing.
+class Tensor {
+ public:
+  // An undefined tensor, which can only be assigned to.
+  Tensor() = default;
+  // Shares the array's memory, and never writes to it while the caller does too.
+  explicit Tensor(Array array);
+  Tensor(const Tensor& other);
+  Tensor(Tensor&& other) noexcept : state_(std::exchange(other.state_, nullptr)) {}
+  ~Tensor() {
+    if (state_ != nullptr) release();
+  }
+
+  // Assigning to a variable rebinds it. Assigning to a temporary, as in `x[i][j] = y`, writes.
+  Tensor& operator=(const Tensor& other) &;
+  Tensor& operator=(Tensor&& other) & noexcept;
+  Tensor& operator=(const Tensor& source) &&;
+  Tensor& operator=(Scalar value) &&;
+
+  // Properties. None evaluates anything.
+
+  bool defined() const { return state_ != nullptr; }
+  DType dtype() const;
+  DType scalar_type() const { return dtype(); }
+  TensorOptions options() const { return dtype(); }
+  bool is_floating_point() const { return is_float(dtype()); }
+  int64_t element_size() const { return byte_width(dtype()); }
+  int64_t dim() const;
+  int64_t ndimension() const { return dim(); }
+  IntArrayRef sizes() const;
+  IntArrayRef strides() const;
+  int64_t size(int64_t dim) const;
+  int64_t stride(int64_t dim) const;
+  int64_t numel() const;
+  int64_t storage_offset() const;
+  // These also serve inside a compiled function with symbolic sizes, where those above throw.
+  SizeList sym_sizes() const;
+  Size sym_size(int64_t dim) const;
+  Size sym_numel() const;
+  bool is_contiguous() const;
+  bool is_same(const Tensor& other) const { return state_ == other.state_; }
+  bool is_alias_of(const Tensor& other) const;
+
+  // Reading. Each evaluates the storage.
+
+  Scalar item() const;
+  template <Element T>
+  T item() const {
+    T value;
+    read_item(dtype_of<T>(), &value);
+    return value;
+  }
+  // The elements in row-major order, converted to T.
+  template <Element T>
+  std::vector<T> to_vector() const {
+    const Array array = to_array(dtype_of<T>());
+    return {array.elements<T>().begin(), array.elements<T>().end()};
+  }
+  // The same without a copy if the tensor is contiguous. T must be the dtype.
+  template <Element T>
+  Span<T> span() const {
+    auto [owner, data] = borrow(dtype_of<T>());
+    return {std::move(owner), static_cast<const T*>(data), static_cast<size_t>(numel())};
+  }
+  // The address of the first element. It is valid until the storage is written to or destroyed.
+  template <Element T>
+  const T* data_ptr() const {
+    return static_cast<const T*>(address(dtype_of<T>()));
+  }
+  // Row-major data that must not be written to: it may be the tensor's own memory.
+  Array to_array(std::optional<DType> dtype = std::nullopt) const;
+
+  // Views.
+
+  Tensor operator[](Size index) const { return select(0, index); }
+  Tensor select(int64_t dim, Size index) const;
+  Tensor slice(int64_t dim = 0, std::optional<Size> start = std::nullopt, std::optional<Size> end = std::nullopt,
+               int64_t step = 1) const;
+  Tensor narrow(int64_t dim, Size start, Size length) const;
+  // The start is an integer scalar. It is evaluated, so that the result is a view; inside a traced function,
+  // where it cannot be, the result is a copy that refuses writes.
+  Tensor narrow(int64_t dim, const Tensor& start, Size length) const;
+  Tensor permute(IntArrayRef dims) const;
+  Tensor transpose(int64_t dim0, int64_t dim1) const;
+  Tensor t() const;
+  Tensor mT() const { return transpose(-2, -1); }
+  Tensor movedim(int64_t source, int64_t destination) const;
+  Tensor squeeze() const;
+  Tensor squeeze(int64_t dim) const;
+  Tensor unsqueeze(int64_t dim) const;
+  Tensor diagonal(int64_t offset = 0, int64_t dim1 = 0, int64_t dim2 = 1) const;
+  Tensor unfold(int64_t dim, Size size, int64_t step) const;
+  Tensor expand(SizeList shape) const;
+  Tensor expand_as(const Tensor& other) const { return expand(other.sym_sizes()); }
+  Tensor broadcast_to(SizeList shape) const { return expand(shape); }
+  // The geometry lies over the storage, not over this view.
+  Tensor as_strided(SizeList size, SizeList stride, std::optional<Size> offset = std::nullopt) const;
+  Tensor view(SizeList shape) const;
+  Tensor view_as(const Tensor& other) const { return view(other.sym_sizes()); }
+  Tensor alias() const;
+  std::vector<Tensor> unbind(int64_t dim = 0) const;
+  std::vector<Tensor> split(int64_t size, int64_t dim = 0) const;
+  std::vector<Tensor> split_with_sizes(SizeList sizes, int64_t dim = 0) const;
+  std::vector<Tensor> chunk(int64_t chunks, int64_t dim = 0) const;
+
+  // A view if the strides allow one, else a copy.
+
+  Tensor reshape(SizeList shape) const;
+  Tensor reshape_as(const Tensor& other) const { return reshape(other.sym_sizes()); }
+  Tensor flatten(int64_t start_dim = 0, int64_t end_dim = -1) const;
+  Tensor unflatten(int64_t dim, SizeList sizes) const;
+  Tensor contiguous() const;
+  Tensor to(TensorOptions options) const;
+
+  // Copies, with new row-major storage.
+
+  Tensor clone() const;
+  Tensor as_strided_scatter(const Tensor& source, SizeList size, SizeList stride,
+                            std::optional<Size> offset = std::nullopt) const;
+  Tensor slice_scatter(const Tensor& source, int64_t dim = 0, std::optional<Size> start = std::nullopt,
+                       std::optional<Size> end = std::nullopt, int64_t step = 1) const;
+  Tensor select_scatter(const Tensor& source, int64_t dim, Size index) const;
+  Tensor diagonal_scatter(const Tensor& source, int64_t offset = 0, int64_t dim1 = 0, int64_t dim2 = 1) const;
+
+  // Writes. Every alias sees them; values computed earlier do not.
+
+  const Tensor& copy_(const Tensor& source) const;
+  const Tensor& fill_(Scalar value) const;
+  const Tensor& fill_(const Tensor& value) const;
+  const Tensor& zero_() const { return fill_(0); }
+  const Tensor& resize_(SizeList shape) const;
+
+ private:
+  friend struct lazy::TensorState;
+
+  void release() noexcept;
+  void read_item(DType dtype, void* destination) const;
+  const void* address(DType dtype) const;
+  std::pair<Buffer, const void*> borrow(DType dtype) const;
+
+  lazy::TensorState* state_ = nullptr;
+};
+
+// Computes these tensors in one graph. A bad index in it throws here. Inside a traced function it does nothing.
+void eval(TensorList tensors);
+
+std::ostream& operator<<(std::ostream& stream, const Tensor& tensor);
+
+}  // namespace lazuli
