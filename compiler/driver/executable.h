@@ -7,10 +7,16 @@
 #include <string>
 #include <vector>
 
+#include "lazuli/compiler/driver/options.h"
+#include "lazuli/compiler/driver/size_guard.h"
 #include "lazuli/ir/graph.h"
 #include "lazuli/runtime/call.h"
 
 namespace lazuli {
+
+namespace driver {
+struct LoadedProgram;
+}
 
 // Why a run stopped.
 struct RunFailure {
@@ -21,7 +27,10 @@ struct RunFailure {
 // A compiled graph. Any number of threads may run it at once.
 class Executable {
  public:
-  const ir::Graph& graph() const;
+  // Use compile().
+  Executable(ir::GraphPtr graph, std::shared_ptr<const driver::LoadedProgram> program);
+
+  const ir::Graph& graph() const { return *graph_; }
   const ProgramInfo& info() const;
 
   // Checks the arguments and binds the symbols. A donated argument is overwritten only if its buffer has
@@ -33,12 +42,40 @@ class Executable {
   // Returns null on success.
   std::unique_ptr<RunFailure> run_unchecked(std::span<void* const> inputs, std::span<const int64_t> symbols,
                                             std::span<Buffer> outputs) const;
+
+  // The memory that a run on these arguments takes besides its inputs and outputs.
+  absl::StatusOr<int64_t> scratch_bytes(std::span<const Array> arguments) const;
+
+ private:
+  // As the sizes function writes them.
+  using ByteCounts = absl::InlinedVector<int64_t, 32>;
+
+  ByteCounts byte_counts(std::span<const int64_t> symbols) const;
+  bool matches_static_signature(std::span<const Array> arguments) const;
+  std::unique_ptr<RunFailure> call(std::span<void* const> inputs, std::span<const int64_t> symbols,
+                                   const ByteCounts& bytes, std::span<Buffer> outputs) const;
+  std::unique_ptr<RunFailure> interpret(std::span<void* const> inputs, std::span<const int64_t> symbols,
+                                        std::span<Buffer> outputs) const;
+
+  ir::GraphPtr graph_;
+  std::shared_ptr<const driver::LoadedProgram> program_;
+  driver::SizeGuard size_guard_;
+  // These are filled for machine code without symbols. The arrays have no buffers.
+  bool is_static_ = false;
+  ByteCounts static_bytes_;
+  std::vector<Array> static_inputs_;
+  std::vector<Array> static_outputs_;
 };
 
 using ExecutablePtr = std::shared_ptr<const Executable>;
 
-// Finds the graph in the memory cache or the disk cache, or compiles it.
+// Finds the graph in the memory cache or the disk cache, or compiles it. The default options come from the
+// environment.
 absl::StatusOr<ExecutablePtr> compile(ir::GraphPtr graph);
+absl::StatusOr<ExecutablePtr> compile(ir::GraphPtr graph, const CompileOptions& options);
+
+// Executables that are still held stay usable.
+void clear_memory_cache();
 
 // Reads Lazuli text, StableHLO text or a saved graph.
 absl::StatusOr<ir::GraphPtr> read_graph(const std::string& path);

@@ -1,0 +1,218 @@
+#include "lazuli/compiler/driver/executable.h"
+
+#include <absl/container/fixed_array.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_replace.h>
+
+#include <cstring>
+
+#include "lazuli/compiler/driver/jit.h"
+#include "lazuli/ir/interpreter.h"
+#include "lazuli/runtime/stats.h"
+#include "lazuli/runtime/status.h"
+#include "lazuli/runtime/threads.h"
+
+namespace lazuli {
+namespace {
+
+// Positions in the list that the sizes function writes.
+constexpr int kArena = 0;
+constexpr int kScratch = 1;
+constexpr int kFirstOutput = 2;
+
+constexpr int64_t kStackWorkspaceBytes = 4096;
+constexpr size_t kTypicalBufferCount = 64;
+
+// One block for a run: the arena, then each thread's scratch.
+struct Workspace {
+  Workspace(int64_t arena, int64_t scratch, int64_t threads)
+      : scratch_offset(round_to_line_pairs(arena)), scratch_stride(round_to_line_pairs(scratch)) {
+    if (__builtin_mul_overflow(scratch_stride, threads, &bytes) ||
+        __builtin_add_overflow(bytes, scratch_offset, &bytes)) {
+      bytes = INT64_MAX;
+    }
+  }
+
+  // CPUs fetch cache lines in pairs, which two threads should not share.
+  static int64_t round_to_line_pairs(int64_t bytes) { return (bytes + 127) & -128; }
+
+  int64_t scratch_offset;
+  int64_t scratch_stride;
+  int64_t bytes = 0;
+};
+
+[[gnu::cold]] std::unique_ptr<RunFailure> failure(absl::Status status, std::vector<int> overwritten = {}) {
+  return std::make_unique<RunFailure>(RunFailure{std::move(status), std::move(overwritten)});
+}
+
+[[gnu::cold]] std::unique_ptr<RunFailure> out_of_memory(const char* purpose, int64_t bytes) {
+  return failure(absl::ResourceExhaustedError(absl::StrCat("out of memory for ", purpose, " of ", bytes, " bytes")));
+}
+
+[[gnu::cold]] std::unique_ptr<RunFailure> failed_check(const ProgramInfo::Check& check, const Call& call) {
+  std::vector<std::pair<std::string, std::string>> details;
+  for (int i = 0; i < kMaxCheckDetails; ++i) {
+    const std::string placeholder = absl::StrCat("{", i, "}");
+    if (check.message.find(placeholder) == std::string::npos) continue;
+    details.emplace_back(placeholder, absl::StrCat(call.check_details[i]));
+  }
+  return failure(absl::OutOfRangeError(absl::StrReplaceAll(check.message, details)), check.overwritten_inputs);
+}
+
+absl::StatusOr<Array> copy_of(DType dtype, Ints sizes, const void* data) {
+  LAZULI_ASSIGN_OR_RETURN(Array copy, Array::allocate(dtype, std::move(sizes)));
+  if (copy.byte_count() > 0) std::memcpy(copy.buffer.data(), data, copy.byte_count());
+  return copy;
+}
+
+absl::Status make_unique_owner(Array& array) {
+  if (array.buffer.is_unique()) return absl::OkStatus();
+  tally(Counter::kBytesCopied, array.byte_count());
+  LAZULI_ASSIGN_OR_RETURN(array, copy_of(array.dtype, array.sizes, array.buffer.data()));
+  return absl::OkStatus();
+}
+
+// Arrays without buffers, for the parameters or the outputs. The sizes must have passed the size guard.
+template <typename Port>
+std::vector<Array> describe(std::span<const Port> ports, const ir::Graph& graph, std::span<const int64_t> symbols) {
+  std::vector<Array> arrays;
+  arrays.reserve(ports.size());
+  for (const Port& port : ports) {
+    arrays.push_back({port.value.dtype(), *driver::evaluate_shape(port.value.shape(), graph.symbols(), symbols)});
+  }
+  return arrays;
+}
+
+absl::Status check_buffers(std::span<const Array> arguments) {
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const Array& argument = arguments[i];
+    if (argument.buffer && argument.buffer.size() >= argument.byte_count()) continue;
+    return invalid("argument %d, of type %s, has no buffer of %d bytes", i, argument.type_string(),
+                   argument.byte_count());
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+Executable::Executable(ir::GraphPtr graph, std::shared_ptr<const driver::LoadedProgram> program)
+    : graph_(std::move(graph)), program_(std::move(program)), size_guard_(*graph_) {
+  is_static_ = program_->entry != nullptr && graph_->symbols().empty() && size_guard_.surely_fits({});
+  if (!is_static_) return;
+  static_bytes_ = byte_counts({});
+  static_inputs_ = describe(graph_->parameters(), *graph_, {});
+  static_outputs_ = describe(graph_->outputs(), *graph_, {});
+}
+
+const ProgramInfo& Executable::info() const { return program_->info; }
+
+absl::StatusOr<std::vector<Array>> Executable::run(std::vector<Array> arguments) const {
+  Ints symbols;
+  if (!matches_static_signature(arguments)) {
+    LAZULI_ASSIGN_OR_RETURN(symbols, ir::bind_symbols(*graph_, arguments));
+  }
+  LAZULI_RETURN_IF_ERROR(check_buffers(arguments));
+
+  absl::FixedArray<void*, kTypicalBufferCount> inputs(arguments.size());
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    if (graph_->parameters()[i].donated) LAZULI_RETURN_IF_ERROR(make_unique_owner(arguments[i]));
+    inputs[i] = arguments[i].buffer.data();
+  }
+  absl::FixedArray<Buffer, kTypicalBufferCount> buffers(graph_->outputs().size());
+  if (const auto failed = run_unchecked(inputs, symbols, buffers)) return failed->status;
+
+  std::vector<Array> results = is_static_ ? static_outputs_ : describe(graph_->outputs(), *graph_, symbols);
+  for (size_t i = 0; i < results.size(); ++i) {
+    const int reused = info().reused_inputs[i];
+    results[i].buffer = std::move(reused >= 0 ? arguments[reused].buffer : buffers[i]);
+  }
+  return results;
+}
+
+std::unique_ptr<RunFailure> Executable::run_unchecked(std::span<void* const> inputs,
+                                                      std::span<const int64_t> symbols,
+                                                      std::span<Buffer> outputs) const {
+  if (is_static_) return call(inputs, symbols, static_bytes_, outputs);
+  if (!size_guard_.surely_fits(symbols)) {
+    if (absl::Status status = size_guard_.check(symbols); !status.ok()) return failure(std::move(status));
+  }
+  if (program_->entry == nullptr) return interpret(inputs, symbols, outputs);
+  return call(inputs, symbols, byte_counts(symbols), outputs);
+}
+
+absl::StatusOr<int64_t> Executable::scratch_bytes(std::span<const Array> arguments) const {
+  if (program_->entry == nullptr) return 0;
+  LAZULI_ASSIGN_OR_RETURN(const Ints symbols, ir::bind_symbols(*graph_, arguments));
+  LAZULI_RETURN_IF_ERROR(size_guard_.check(symbols));
+  const ByteCounts bytes = byte_counts(symbols);
+  return Workspace(bytes[kArena], bytes[kScratch], thread_count()).bytes;
+}
+
+Executable::ByteCounts Executable::byte_counts(std::span<const int64_t> symbols) const {
+  ByteCounts bytes(kFirstOutput + graph_->outputs().size());
+  program_->sizes(symbols.data(), bytes.data());
+  return bytes;
+}
+
+bool Executable::matches_static_signature(std::span<const Array> arguments) const {
+  const auto same_type = [](const Array& a, const Array& b) { return a.dtype == b.dtype && a.sizes == b.sizes; };
+  return is_static_ && std::ranges::equal(arguments, static_inputs_, same_type);
+}
+
+std::unique_ptr<RunFailure> Executable::call(std::span<void* const> inputs, std::span<const int64_t> symbols,
+                                             const ByteCounts& bytes, std::span<Buffer> outputs) const {
+  absl::FixedArray<void*, kTypicalBufferCount> buffers(inputs.size() + outputs.size());
+  void** next_buffer = std::ranges::copy(inputs, buffers.data()).out;
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (const int reused = info().reused_inputs[i]; reused >= 0) {
+      *next_buffer++ = inputs[reused];
+      continue;
+    }
+    outputs[i] = Buffer::allocate(bytes[kFirstOutput + i]);
+    if (!outputs[i]) return out_of_memory("a result", bytes[kFirstOutput + i]);
+    *next_buffer++ = outputs[i].data();
+  }
+
+  Call call;
+  call.threads = thread_count();
+  const Workspace workspace(bytes[kArena], bytes[kScratch], call.threads);
+  alignas(64) std::byte stack_memory[kStackWorkspaceBytes];
+  Buffer heap_memory;
+  if (workspace.bytes >= kStackWorkspaceBytes) {
+    heap_memory = Buffer::allocate(workspace.bytes);
+    if (!heap_memory) return out_of_memory("temporaries", workspace.bytes);
+  }
+  call.buffers = buffers.data();
+  call.symbols = symbols.data();
+  call.arena = heap_memory ? heap_memory.data() : stack_memory;
+  call.scratch = call.arena + workspace.scratch_offset;
+  call.scratch_stride = workspace.scratch_stride;
+  call.kernels_run = 0;
+  call.bytes_copied = 0;
+
+  const int64_t outcome = program_->entry(&call);
+  tally(Counter::kKernelsRun, call.kernels_run);
+  tally(Counter::kBytesCopied, call.bytes_copied);
+  return outcome == 0 ? nullptr : failed_check(info().checks[outcome - 1], call);
+}
+
+std::unique_ptr<RunFailure> Executable::interpret(std::span<void* const> inputs, std::span<const int64_t> symbols,
+                                                  std::span<Buffer> outputs) const {
+  const absl::Status status = [&]() -> absl::Status {
+    std::vector<Array> arguments = describe(graph_->parameters(), *graph_, symbols);
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      LAZULI_ASSIGN_OR_RETURN(arguments[i], copy_of(arguments[i].dtype, arguments[i].sizes, inputs[i]));
+    }
+    LAZULI_ASSIGN_OR_RETURN(std::vector<Array> results, ir::interpret(*graph_, arguments, symbols));
+    arguments.clear();
+    for (size_t i = 0; i < results.size(); ++i) {
+      // A result may be a constant of the graph, or another result.
+      LAZULI_RETURN_IF_ERROR(make_unique_owner(results[i]));
+      outputs[i] = std::move(results[i].buffer);
+    }
+    return absl::OkStatus();
+  }();
+  return status.ok() ? nullptr : failure(status);
+}
+
+}  // namespace lazuli

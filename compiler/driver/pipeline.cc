@@ -1,0 +1,51 @@
+#include "lazuli/compiler/driver/pipeline.h"
+
+#include "lazuli/compiler/passes/optimize.h"
+#include "lazuli/ir/text.h"
+#include "lazuli/lowering/mlir/object.h"
+#include "lazuli/lowering/plan/planner.h"
+#include "lazuli/runtime/status.h"
+
+namespace lazuli {
+namespace driver {
+
+absl::StatusOr<CompiledProgram> run_pipeline(const ir::Graph& graph, const StageObserver& observer,
+                                             Stage last) {
+  const auto is_wanted = [&](Stage stage) { return observer.stages.contains(stage); };
+  const auto show = [&](Stage stage, absl::FunctionRef<std::string()> text) {
+    return is_wanted(stage) ? observer.receive(stage, text()) : absl::OkStatus();
+  };
+
+  LAZULI_RETURN_IF_ERROR(show(Stage::kGraph, [&] { return ir::print(graph); }));
+  if (last == Stage::kGraph) return CompiledProgram();
+
+  LAZULI_ASSIGN_OR_RETURN(const ir::GraphPtr optimized, passes::optimize(graph));
+  LAZULI_RETURN_IF_ERROR(show(Stage::kOptimized, [&] { return ir::print(*optimized); }));
+  if (last == Stage::kOptimized) return CompiledProgram();
+
+  const plan::Target& target = lowering::host_target();
+  const std::shared_ptr<const plan::Plan> plan = plan::make_plan(*optimized, graph.symbols(), target);
+  LAZULI_RETURN_IF_ERROR(show(Stage::kPlan, [&] { return plan::print(*plan); }));
+  if (last == Stage::kPlan) return CompiledProgram();
+
+  const lowering::Listings listings{is_wanted(Stage::kMlir), is_wanted(Stage::kLlvm), is_wanted(Stage::kAsm)};
+  LAZULI_ASSIGN_OR_RETURN(lowering::Objects objects, lowering::compile_plan(*plan, target, listings));
+  LAZULI_RETURN_IF_ERROR(show(Stage::kMlir, [&] { return objects.mlir; }));
+  LAZULI_RETURN_IF_ERROR(show(Stage::kLlvm, [&] { return objects.llvm; }));
+  LAZULI_RETURN_IF_ERROR(show(Stage::kAsm, [&] { return objects.assembly; }));
+  return CompiledProgram{plan::info_of(*plan), std::move(objects.files)};
+}
+
+}  // namespace driver
+
+absl::StatusOr<std::string> emit(const ir::Graph& graph, Stage stage) {
+  std::string result;
+  const auto keep = [&](Stage, const std::string& text) {
+    result = text;
+    return absl::OkStatus();
+  };
+  LAZULI_RETURN_IF_ERROR(driver::run_pipeline(graph, {{stage}, keep}, stage).status());
+  return result;
+}
+
+}  // namespace lazuli

@@ -1,0 +1,57 @@
+// Tells the kinds of program files apart by their content, since names and extensions vary.
+#include <algorithm>
+
+#include "lazuli/compiler/driver/executable.h"
+#include "lazuli/compiler/stablehlo/reader.h"
+#include "lazuli/ir/text.h"
+#include "lazuli/runtime/file.h"
+#include "lazuli/runtime/status.h"
+
+namespace lazuli {
+namespace {
+
+constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
+struct WrongFormat {
+  std::string_view magic;
+  const char* advice;
+};
+
+constexpr WrongFormat kWrongFormats[] = {
+    {"ML\xEFR",
+     "is MLIR bytecode, and Lazuli reads StableHLO as text. Print it with `lowered.as_text()` or "
+     "`exported.mlir_module()` in JAX, or with `stablehlo-translate --deserialize`"},
+    {"\x93NUMPY", "is a tensor file, not a program; the program comes before its inputs"},
+    {"\xFF\xFE", "is UTF-16 text; save it as UTF-8"},
+    {"\xFE\xFF", "is UTF-16 text; save it as UTF-8"},
+    {"HloModule", "is XLA's HLO, and Lazuli reads StableHLO. Print it with `lowered.as_text()` in JAX"},
+};
+
+std::string_view skip_space_and_comments(std::string_view text) {
+  while (true) {
+    text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
+    if (!text.starts_with("//")) return text;
+    text.remove_prefix(std::min(text.find('\n'), text.size()));
+  }
+}
+
+bool is_mlir(std::string_view text) {
+  constexpr std::string_view kOpenings[] = {"module", "builtin.", "func.", "sdy.", "\"", "#", "!"};
+  const std::string_view start = skip_space_and_comments(text);
+  return std::ranges::any_of(kOpenings, [&](std::string_view opening) { return start.starts_with(opening); });
+}
+
+}  // namespace
+
+absl::StatusOr<ir::GraphPtr> read_graph(const std::string& path) {
+  LAZULI_ASSIGN_OR_RETURN(const std::string bytes, read_file(path));
+  std::string_view text = bytes;
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  for (const WrongFormat& format : kWrongFormats) {
+    if (text.starts_with(format.magic)) return invalid("%s %s", path, format.advice);
+  }
+  if (skip_space_and_comments(text).empty()) return invalid("%s holds no program", path);
+  return is_mlir(text) ? stablehlo::read(text, path) : ir::parse(text, path);
+}
+
+}  // namespace lazuli

@@ -1,0 +1,42 @@
+// The forms that a graph takes on its way to machine code.
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <array>
+#include <cstdint>
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "lazuli/ir/graph.h"
+
+namespace lazuli {
+
+enum class Stage : uint8_t { kGraph, kOptimized, kPlan, kMlir, kLlvm, kAsm };
+using Stages = std::set<Stage>;
+
+struct StageInfo {
+  Stage stage;
+  const char* name;
+  const char* extension;
+  const char* comment;  // What starts a comment in its text.
+};
+
+inline constexpr std::array<StageInfo, 6> kStages = {{
+    {Stage::kGraph, "graph", "lz", "//"},
+    {Stage::kOptimized, "optimized", "lz", "//"},
+    {Stage::kPlan, "plan", "txt", "//"},
+    {Stage::kMlir, "mlir", "mlir", "//"},
+    {Stage::kLlvm, "llvm", "ll", ";"},
+    {Stage::kAsm, "asm", "s", "#"},
+}};
+
+absl::StatusOr<Stage> parse_stage(std::string_view name);
+// Names apart by commas. "all" and "1" stand for every stage, and "0" for none.
+absl::StatusOr<Stages> parse_stages(std::string_view names);
+
+// Compiles as far as `stage`, past all caches, and returns its text.
+absl::StatusOr<std::string> emit(const ir::Graph& graph, Stage stage);
+
+}  // namespace lazuli

@@ -1,0 +1,43 @@
+// Whole files, with errors that name the path and the cause.
+#pragma once
+
+#include <absl/status/statusor.h>
+#include <sys/types.h>
+
+#include <initializer_list>
+#include <string>
+#include <string_view>
+
+namespace lazuli {
+
+// An open file, which may be a pipe.
+class File {
+ public:
+  // With the flags and the mode of open(2).
+  static absl::StatusOr<File> open(std::string path, int flags, mode_t mode = 0666);
+  File(File&& other) noexcept;
+  ~File();
+
+  int descriptor() const { return descriptor_; }
+  // Returns how many bytes it read, which is fewer than `count` only at the end of the file.
+  absl::StatusOr<int64_t> read(void* destination, int64_t count) const;
+  absl::StatusOr<std::string> read_rest() const;
+  absl::Status write(std::string_view bytes) const;
+
+ private:
+  File(std::string path, int descriptor) : path_(std::move(path)), descriptor_(descriptor) {}
+
+  std::string path_;
+  int descriptor_;
+};
+
+absl::StatusOr<std::string> read_file(const std::string& path);
+
+// Writes the pieces one after another. A reader sees the old file or the whole new one, never a part.
+absl::Status write_file(const std::string& path, std::initializer_list<std::string_view> pieces,
+                        mode_t mode = 0666);
+
+// With its missing parents. It may exist already.
+absl::Status create_folder(const std::string& path, mode_t mode = 0777);
+
+}  // namespace lazuli

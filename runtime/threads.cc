@@ -1,0 +1,143 @@
+#include "lazuli/runtime/threads.h"
+
+#include <pthread.h>
+#include <pthreadpool.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <fstream>
+#include <thread>
+
+#include "lazuli/runtime/call.h"
+#include "lazuli/runtime/environment.h"
+
+namespace lazuli {
+namespace {
+
+// A fork and join costs about a microsecond, and taking a chunk from another thread a tenth of that.
+constexpr int64_t kMinCyclesPerWorker = 4'000;
+constexpr int64_t kMinCyclesPerChunk = 20'000;
+constexpr int64_t kMaxChunksPerWorker = 16;
+
+int64_t usable_cpus() {
+  cpu_set_t mask;
+  const bool has_mask = sched_getaffinity(0, sizeof(mask), &mask) == 0;
+  const int64_t cpus = has_mask ? CPU_COUNT(&mask) : std::thread::hardware_concurrency();
+  // Idle workers spin for a while, which would use up a container's CPU quota.
+  int64_t quota = 0;
+  int64_t period = 0;
+  const bool has_quota = std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period && period > 0;
+  return std::clamp<int64_t>(has_quota ? std::min(cpus, (quota + period - 1) / period) : cpus, 1, kMaxThreads);
+}
+
+std::atomic<int>& configured_threads() {
+  static std::atomic<int> count = environment_integer("LAZULI_THREADS", 1, kMaxThreads).value_or(usable_cpus());
+  return count;
+}
+
+struct alignas(64) Cursor {
+  std::atomic<int64_t> next_chunk = 0;
+};
+
+// Each worker owns a contiguous run of chunks, so that from one kernel to the next it meets the same data.
+// When it has finished, it helps the others.
+struct alignas(64) Job {
+  KernelFunction kernel;
+  const void* arguments;
+  std::byte* scratch;
+  int64_t scratch_stride;
+  int64_t tasks;
+  int64_t workers;
+  int64_t chunks_per_worker;
+  Cursor* cursors;
+
+  int64_t first_task(int64_t chunk) const {
+    const int64_t chunks = workers * chunks_per_worker;
+    return tasks / chunks * chunk + tasks % chunks * chunk / chunks;
+  }
+
+  void run_chunk(int64_t chunk, int64_t worker) const {
+    kernel(arguments, first_task(chunk), first_task(chunk + 1), scratch + worker * scratch_stride);
+  }
+
+  void work(int64_t worker) const {
+    if (chunks_per_worker == 1) return run_chunk(worker, worker);
+    for (int64_t step = 0; step < workers; ++step) {
+      const int64_t owner = (worker + step) % workers;
+      std::atomic<int64_t>& cursor = cursors[owner].next_chunk;
+      while (cursor.load(std::memory_order_relaxed) < chunks_per_worker) {
+        const int64_t chunk = cursor.fetch_add(1, std::memory_order_relaxed);
+        if (chunk < chunks_per_worker) run_chunk(owner * chunks_per_worker + chunk, worker);
+      }
+    }
+  }
+};
+
+class Pool {
+ public:
+  // Does nothing and returns false if the pool is in use, by another caller or by a kernel around this one.
+  bool try_run(Job job, int64_t threads) {
+    if (busy_.load(std::memory_order_relaxed) || busy_.exchange(true, std::memory_order_acquire)) return false;
+    if (threads != threads_) restart(threads);
+    job.cursors = cursors_.data();
+    if (job.chunks_per_worker > 1) {
+      for (int64_t i = 0; i < job.workers; ++i) cursors_[i].next_chunk.store(0, std::memory_order_relaxed);
+    }
+    const pthreadpool_task_1d_t work = [](void* job, size_t worker) { static_cast<Job*>(job)->work(worker); };
+    pthreadpool_parallelize_1d(pool_, work, &job, job.workers, /*flags=*/0);
+    busy_.store(false, std::memory_order_release);
+    return true;
+  }
+
+  // A child process has none of its parent's threads.
+  void forget_threads() {
+    pool_ = nullptr;
+    threads_ = 0;
+    busy_.store(false);
+  }
+
+ private:
+  void restart(int64_t threads);
+
+  std::atomic<bool> busy_ = false;
+  pthreadpool_t pool_ = nullptr;
+  int64_t threads_ = 0;
+  std::array<Cursor, kMaxThreads> cursors_{};
+};
+
+constinit Pool pool;
+
+void Pool::restart(int64_t threads) {
+  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { pool.forget_threads(); });
+  pthreadpool_destroy(pool_);
+  pool_ = pthreadpool_create(threads);
+  threads_ = threads;
+}
+
+}  // namespace
+
+int thread_count() { return configured_threads().load(std::memory_order_relaxed); }
+
+void set_thread_count(int count) { configured_threads().store(std::clamp(count, 1, kMaxThreads)); }
+
+void lazuli_parallel_for(Call* call, KernelFunction kernel, const void* arguments, int64_t tasks,
+                         int64_t cycles) {
+  if (tasks <= 0) return;
+  const int64_t workers = std::min({call->threads, tasks, cycles / kMinCyclesPerWorker});
+  if (workers > 1) {
+    const int64_t worthwhile_chunks = std::min(tasks, cycles / kMinCyclesPerChunk) / workers;
+    const Job job{.kernel = kernel,
+                  .arguments = arguments,
+                  .scratch = call->scratch,
+                  .scratch_stride = call->scratch_stride,
+                  .tasks = tasks,
+                  .workers = workers,
+                  .chunks_per_worker = std::clamp<int64_t>(worthwhile_chunks, 1, kMaxChunksPerWorker)};
+    if (pool.try_run(job, call->threads)) return;
+  }
+  kernel(arguments, 0, tasks, call->scratch);
+}
+
+}  // namespace lazuli

@@ -1,0 +1,12 @@
+#pragma once
+
+namespace lazuli {
+
+inline constexpr int kMaxThreads = 1024;
+
+// How many threads a kernel may use: LAZULI_THREADS, or else the CPUs that the process may run on.
+int thread_count();
+// For the runs that start later. The count is clamped to [1, kMaxThreads]. Results do not depend on it.
+void set_thread_count(int count);
+
+}  // namespace lazuli
