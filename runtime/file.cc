@@ -81,7 +81,7 @@ absl::StatusOr<std::string> read_file(const std::string& path) {
   return file.read_rest();
 }
 
-absl::Status write_file(const std::string& path, std::initializer_list<std::string_view> pieces, mode_t mode) {
+absl::Status replace_file(const std::string& path, std::initializer_list<std::string_view> pieces, mode_t mode) {
   const std::string temporary = absl::StrFormat("%s.%08x.tmp", path, std::random_device()());
   const absl::StatusOr<File> file = File::open(temporary, O_WRONLY | O_CREAT | O_EXCL, mode);
   if (!file.ok()) return system_error("write", path);
@@ -89,6 +89,14 @@ absl::Status write_file(const std::string& path, std::initializer_list<std::stri
   if (status.ok() && rename(temporary.c_str(), path.c_str()) != 0) status = system_error("write", path);
   if (!status.ok()) unlink(temporary.c_str());
   return status;
+}
+
+absl::Status write_file(const std::string& path, std::initializer_list<std::string_view> pieces) {
+  struct stat status{};
+  if (lstat(path.c_str(), &status) != 0) return replace_file(path, pieces, 0666);
+  if (S_ISREG(status.st_mode)) return replace_file(path, pieces, status.st_mode & 0777);
+  LAZULI_ASSIGN_OR_RETURN(const File file, File::open(path, O_WRONLY | O_CREAT | O_TRUNC));
+  return write_pieces(file, pieces);
 }
 
 absl::Status create_folder(const std::string& path, mode_t mode) {

@@ -5,6 +5,7 @@
 #include "lazuli/compiler/driver/executable.h"
 #include "lazuli/compiler/driver/jit.h"
 #include "lazuli/compiler/driver/memory_cache.h"
+#include "lazuli/lowering/mlir/object.h"
 #include "lazuli/runtime/stats.h"
 #include "lazuli/runtime/status.h"
 
@@ -62,6 +63,11 @@ absl::StatusOr<ExecutablePtr> compile(ir::GraphPtr graph, const CompileOptions& 
                           memory_cache().find_or_make(memory_key(graph_key, options), prepare));
   // Graphs with one key share their code, but each keeps its own names.
   return std::make_shared<const Executable>(std::move(graph), std::move(program));
+}
+
+void prepare_compiler() {
+  lowering::prepare_code_generator();
+  driver::prepare_loader();
 }
 
 void clear_memory_cache() { memory_cache().clear(); }

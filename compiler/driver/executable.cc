@@ -78,7 +78,7 @@ std::vector<Array> describe(std::span<const Port> ports, const ir::Graph& graph,
   std::vector<Array> arrays;
   arrays.reserve(ports.size());
   for (const Port& port : ports) {
-    arrays.push_back({port.value.dtype(), *driver::evaluate_shape(port.value.shape(), graph.symbols(), symbols)});
+    arrays.push_back({port.value.dtype(), *driver::evaluate_shape(port.value.shape(), graph, symbols)});
   }
   return arrays;
 }

@@ -74,6 +74,9 @@ using ExecutablePtr = std::shared_ptr<const Executable>;
 absl::StatusOr<ExecutablePtr> compile(ir::GraphPtr graph);
 absl::StatusOr<ExecutablePtr> compile(ir::GraphPtr graph, const CompileOptions& options);
 
+// Does LLVM's one-time set-up, which the first compile would otherwise include.
+void prepare_compiler();
+
 // Executables that are still held stay usable.
 void clear_memory_cache();
 

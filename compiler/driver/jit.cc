@@ -29,7 +29,7 @@ void* find_host_function(const std::string& name) {
   if (name == "lazuli_sort") return reinterpret_cast<void*>(&lazuli_sort);
   if (!name.starts_with("Sleef_")) return dlsym(RTLD_DEFAULT, name.c_str());
   // Few programs need SLEEF, so the others do not pay for loading it.
-  static void* const sleef = dlopen(LAZULI_SLEEF_LIBRARY, RTLD_LAZY);
+  static void* const sleef = dlopen("libsleef.so.3", RTLD_LAZY);
   return sleef != nullptr ? dlsym(sleef, name.c_str()) : nullptr;
 }
 
@@ -108,5 +108,7 @@ class Jit {
 absl::StatusOr<LoadedProgramPtr> load_program(const CompiledProgram& program) {
   return Jit::instance().load(program);
 }
+
+void prepare_loader() { Jit::instance(); }
 
 }  // namespace lazuli::driver

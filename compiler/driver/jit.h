@@ -22,5 +22,7 @@ struct LoadedProgram {
 using LoadedProgramPtr = std::shared_ptr<const LoadedProgram>;
 
 absl::StatusOr<LoadedProgramPtr> load_program(const CompiledProgram& program);
+// Does the set-up that the first load would otherwise include.
+void prepare_loader();
 
 }  // namespace lazuli::driver

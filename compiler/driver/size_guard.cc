@@ -57,7 +57,7 @@ std::vector<const ir::Type*> risky_types(const ir::Graph& root) {
 
 }  // namespace
 
-SizeGuard::SizeGuard(const ir::Graph& graph) : symbols_(graph.symbols()), types_(risky_types(graph)) {
+SizeGuard::SizeGuard(const ir::Graph& graph) : graph_(graph), types_(risky_types(graph)) {
   safe_magnitude_ = types_.empty() ? INT64_MAX : int64_t{1} << 32;
   for (const ir::Type* type : types_) {
     while (safe_magnitude_ > 0 && !fits_within(*type, safe_magnitude_)) safe_magnitude_ /= 4;
@@ -67,7 +67,7 @@ SizeGuard::SizeGuard(const ir::Graph& graph) : symbols_(graph.symbols()), types_
 
 absl::Status SizeGuard::check(std::span<const int64_t> symbols) const {
   for (const ir::Type* type : types_) {
-    const std::optional<Ints> sizes = evaluate_shape(type->shape, symbols_, symbols);
+    const std::optional<Ints> sizes = evaluate_shape(type->shape, graph_, symbols);
     if (sizes && fits(*sizes)) continue;
     const std::string found = sizes ? "[" + absl::StrJoin(*sizes, ", ") + "]" : "beyond 64 bits";
     return absl::ResourceExhaustedError(
@@ -77,15 +77,11 @@ absl::Status SizeGuard::check(std::span<const int64_t> symbols) const {
   return absl::OkStatus();
 }
 
-std::optional<Ints> evaluate_shape(const ir::Shape& shape, std::span<const ir::Index> symbols,
-                                   std::span<const int64_t> values) {
-  const auto value_of = [&](const ir::Atom& atom) {
-    const auto is_atom = [&](const ir::Index& symbol) { return symbol.as_atom()->name == atom.name; };
-    return values[std::ranges::find_if(symbols, is_atom) - symbols.begin()];
-  };
+std::optional<Ints> evaluate_shape(const ir::Shape& shape, const ir::Graph& graph,
+                                   std::span<const int64_t> symbols) {
   Ints sizes;
   for (const ir::Dim& dim : shape) {
-    const std::optional<int64_t> size = dim.is_constant() ? dim.constant() : dim.evaluate(value_of);
+    const std::optional<int64_t> size = ir::evaluate(dim, graph, symbols);
     if (!size) return std::nullopt;
     sizes.push_back(*size);
   }

@@ -26,13 +26,13 @@ class SizeGuard {
   absl::Status check(std::span<const int64_t> symbols) const;
 
  private:
-  std::span<const ir::Index> symbols_;
+  const ir::Graph& graph_;
   std::vector<const ir::Type*> types_;  // Those that can be too large, one for each shape.
   int64_t safe_magnitude_ = -1;
 };
 
-// Nothing on overflow. `values` are those of `symbols`.
-std::optional<Ints> evaluate_shape(const ir::Shape& shape, std::span<const ir::Index> symbols,
-                                   std::span<const int64_t> values);
+// Nothing on overflow.
+std::optional<Ints> evaluate_shape(const ir::Shape& shape, const ir::Graph& graph,
+                                   std::span<const int64_t> symbols);
 
 }  // namespace lazuli::driver
