@@ -37,13 +37,13 @@ Index rebuild(Atom::Kind kind, const Index& first, const Index& second) {
   return kind == Atom::Kind::kMin ? min(first, second) : max(first, second);
 }
 
-std::string atom_text(const AtomPtr& atom) {
-  if (atom->kind == Atom::Kind::kSymbol) return atom->name;
-  if (atom->kind == Atom::Kind::kVariable) return absl::StrCat("i", atom->id);
-  const char* function = atom->kind == Atom::Kind::kFloorDiv ? "floordiv"
-                         : atom->kind == Atom::Kind::kMin    ? "min"
-                                                             : "max";
-  return absl::StrCat(function, "(", atom->first.to_string(), ", ", atom->second.to_string(), ")");
+std::string atom_text(const Atom& atom, absl::FunctionRef<std::string(const Atom&)> leaf_name) {
+  if (atom.is_leaf()) return leaf_name(atom);
+  const char* function = atom.kind == Atom::Kind::kFloorDiv ? "floordiv"
+                         : atom.kind == Atom::Kind::kMin    ? "min"
+                                                            : "max";
+  const std::string first = atom.first.to_string(leaf_name);
+  return absl::StrCat(function, "(", first, ", ", atom.second.to_string(leaf_name), ")");
 }
 
 std::optional<int64_t> evaluate_atom(const Atom& atom, absl::FunctionRef<int64_t(const Atom&)> value_of) {
@@ -220,6 +220,12 @@ uint64_t Index::hash() const {
 }
 
 std::string Index::to_string() const {
+  return to_string([](const Atom& leaf) {
+    return leaf.kind == Atom::Kind::kSymbol ? leaf.name : absl::StrCat("i", leaf.id);
+  });
+}
+
+std::string Index::to_string(absl::FunctionRef<std::string(const Atom&)> leaf_name) const {
   std::string text;
   const auto append = [&](int64_t coefficient, const std::string& monomial) {
     if (coefficient < 0) text += text.empty() ? "-" : " - ";
@@ -229,8 +235,8 @@ std::string Index::to_string() const {
     text += monomial;
   };
   for (const Term& term : terms()) {
-    append(term.coefficient, absl::StrJoin(term.factors, "*", [](std::string* out, const AtomPtr& atom) {
-             *out += atom_text(atom);
+    append(term.coefficient, absl::StrJoin(term.factors, "*", [&](std::string* out, const AtomPtr& atom) {
+             *out += atom_text(*atom, leaf_name);
            }));
   }
   if (constant_ != 0 || text.empty()) append(constant_, "");

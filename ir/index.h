@@ -62,6 +62,7 @@ class Index {
   uint64_t hash() const;
   // With + - * as usual, floordiv(a, b), min(a, b) and max(a, b).
   std::string to_string() const;
+  std::string to_string(absl::FunctionRef<std::string(const Atom&)> leaf_name) const;
 
   // Equality of normal forms. Expressions that differ here may still be equal: see is_equal.
   friend bool operator==(const Index& a, const Index& b);
