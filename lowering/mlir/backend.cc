@@ -14,7 +14,8 @@
 namespace lazuli::lowering {
 namespace {
 
-constexpr char kPipeline[] = "sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(loop-rotate,licm)";
+constexpr char kPipeline[] =
+    "sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(loop-rotate,licm)";
 constexpr int kLoopAlignment = 32;
 
 }  // namespace
@@ -73,7 +74,8 @@ absl::StatusOr<std::string> Backend::emit(llvm::Module& module, Format format) {
   {
     llvm::raw_svector_ostream stream(bytes);
     llvm::legacy::PassManager passes;
-    const auto type = format == Format::kObject ? llvm::CodeGenFileType::ObjectFile : llvm::CodeGenFileType::AssemblyFile;
+    const auto type =
+        format == Format::kObject ? llvm::CodeGenFileType::ObjectFile : llvm::CodeGenFileType::AssemblyFile;
     if (machine_->addPassesToEmitFile(passes, stream, nullptr, type)) {
       return invalid("LLVM cannot write code for %s", target_.triple);
     }

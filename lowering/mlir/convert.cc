@@ -52,7 +52,8 @@ Term saturate(Term x, DType to) {
   const double lowest = is_signed(to) ? -end : 0;
   const Term floored = at_least(x.number(lowest), x);  // NaN becomes `lowest`.
   const Term result = [&] {
-    if (width < 32) return truncate_to_integer(at_most(floored, end - 1), true, 32).resize_integer(width, true);
+    if (width < 32)
+      return truncate_to_integer(at_most(floored, end - 1), true, 32).resize_integer(width, true);
     // Lanes that overflow are never selected.
     const Term truncated = truncate_to_integer(floored, is_signed(to), width);
     const Term highest = truncated.integer(Scalar::highest(to).bits());

@@ -192,7 +192,8 @@ Term bitcast(Term x, DType from, DType to) {
   return is_float(to) && !is_half(to) ? bits.as_float() : unpack(bits, to);
 }
 
-Term elementwise(const plan::Target& target, Op op, DType dtype, DType result_dtype, llvm::ArrayRef<Term> operands) {
+Term elementwise(const plan::Target& target, Op op, DType dtype, DType result_dtype,
+                 llvm::ArrayRef<Term> operands) {
   const Term x = operands.front();
   const Term y = operands.back();
   switch (op) {

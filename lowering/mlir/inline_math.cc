@@ -17,7 +17,8 @@ constexpr double kCoth[] = {1, 0.333332509, -0.0221336801};
 // 2 atanh(s / 2) / s, in s^2, for |s| <= 0.3432.
 constexpr std::array<double, 4> kLog = {1, 0.0833334699, 0.0124929957, 0.0023336478};
 // atanh(erf(x)) / x - 1, in x^2, for |x| <= 4.
-constexpr double kErf[] = {0.128379196, 0.102771334, -0.000201273055, -0.000607065391, 8.04089141e-05, -3.7560153e-06, -8.89970977e-08, 1.0164622e-08};
+constexpr double kErf[] = {0.128379196,    0.102771334,    -0.000201273055, -0.000607065391,
+                           8.04089141e-05, -3.7560153e-06, -8.89970977e-08, 1.0164622e-08};
 
 constexpr double kLn2 = std::numbers::ln2;
 constexpr double kLog2E = std::numbers::log2e;
@@ -158,7 +159,8 @@ Term log(Term x, double unit) {
   constexpr int32_t kLeastNormal = 1 << kMantissaBits;
   const Term bits = x.bits();
   const Term normalized = to_float(at_most(bits, kLeastNormal)).bits();
-  const auto [exponent, mantissa] = split_binade(normalized + at_least(bits, kLeastNormal), bits_of(kLeastNormal));
+  const auto [exponent, mantissa] =
+      split_binade(normalized + at_least(bits, kLeastNormal), bits_of(kLeastNormal));
   return with_log_limits(x, log_of_parts(exponent, mantissa - 1, unit));
 }
 

@@ -50,7 +50,8 @@ std::string symbol_of(const plan::Target& target, const Routine& routine, int el
                          element_bytes == 4 ? 'f' : 'd', lanes, routine.tenths_of_ulp, isa);
 }
 
-llvm_ir::LLVMFuncOp declare(mlir::OpBuilder& builder, const std::string& symbol, mlir::Type type, size_t arity) {
+llvm_ir::LLVMFuncOp declare(mlir::OpBuilder& builder, const std::string& symbol, mlir::Type type,
+                            size_t arity) {
   auto module = builder.getInsertionBlock()->getParentOp()->getParentOfType<mlir::ModuleOp>();
   if (auto known = module.lookupSymbol<llvm_ir::LLVMFuncOp>(symbol)) return known;
   auto at_top = mlir::OpBuilder::atBlockBegin(module.getBody());
@@ -88,7 +89,8 @@ Term call(const plan::Target& target, Op op, llvm::ArrayRef<Term> operands) {
   const Term& x = operands[0];
   mlir::OpBuilder& builder = x.builder();
   const int element_bytes = x.width() / 8;
-  const int lanes = std::clamp(x.lanes() * element_bytes, kLeastVectorBytes, target.vector_bytes) / element_bytes;
+  const int lanes =
+      std::clamp(x.lanes() * element_bytes, kLeastVectorBytes, target.vector_bytes) / element_bytes;
   auto function = declare(builder, symbol_of(target, routine_for(op), element_bytes, lanes),
                           mlir::VectorType::get({lanes}, x.element_type()), operands.size());
   llvm::SmallVector<Term> parts;

@@ -84,7 +84,8 @@ absl::StatusOr<Objects> compile_with(Toolchain& toolchain, ModuleSource source, 
   backend.optimize(*code);
   if (listings.llvm) llvm::raw_string_ostream(result.llvm) << *code << "\n";
   if (listings.assembly) {
-    LAZULI_ASSIGN_OR_RETURN(result.assembly, backend.emit(*llvm::CloneModule(*code), Backend::Format::kAssembly));
+    LAZULI_ASSIGN_OR_RETURN(result.assembly,
+                            backend.emit(*llvm::CloneModule(*code), Backend::Format::kAssembly));
   }
   LAZULI_ASSIGN_OR_RETURN(result.files.emplace_back(), backend.emit(*code, Backend::Format::kObject));
   return result;
@@ -101,7 +102,8 @@ mlir::OwningOpRef<mlir::ModuleOp> warm_up_module(mlir::MLIRContext& context) {
         llvm.store %y, %address : vector<8xf32>, !llvm.ptr
       }
       return
-    })", &context);
+    })",
+                                                 &context);
 }
 
 }  // namespace
@@ -114,7 +116,8 @@ absl::StatusOr<Objects> compile_module(ModuleSource source, const plan::Target& 
 }
 
 int compile_thread_count() {
-  static const unsigned count = std::min(llvm::hardware_concurrency().compute_thread_count(), kMaxCompileThreads);
+  static const unsigned count =
+      std::min(llvm::hardware_concurrency().compute_thread_count(), kMaxCompileThreads);
   return static_cast<int>(count);
 }
 

@@ -11,9 +11,10 @@ namespace lazuli::lowering {
 
 using ModuleSource = absl::FunctionRef<mlir::OwningOpRef<mlir::ModuleOp>(mlir::MLIRContext&)>;
 
-// Compiles the module that `source` builds, in a context that has the dialects of emit.h loaded. Any number of
-// threads may call this at once.
-absl::StatusOr<Objects> compile_module(ModuleSource source, const plan::Target& target, Listings listings = {});
+// Compiles the module that `source` builds, in a context that has the dialects of emit.h loaded. Any number
+// of threads may call this at once.
+absl::StatusOr<Objects> compile_module(ModuleSource source, const plan::Target& target,
+                                       Listings listings = {});
 
 // The most threads that compile the modules of one plan.
 int compile_thread_count();

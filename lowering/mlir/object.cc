@@ -25,7 +25,8 @@ absl::StatusOr<Objects> compile_plan(const plan::Plan& plan, const plan::Target&
   // These are not the runtime's threads, which running programs need. The default launch policy falls back
   // to this thread if no other can start.
   std::vector<std::future<void>> workers;
-  for (int i = 1; i < std::min(count, compile_thread_count()); ++i) workers.push_back(std::async(compile_remaining));
+  for (int i = 1; i < std::min(count, compile_thread_count()); ++i)
+    workers.push_back(std::async(compile_remaining));
   compile_remaining();
   for (std::future<void>& worker : workers) worker.get();
 

@@ -30,6 +30,7 @@ struct Objects {
 };
 
 // Compiles the plan's modules in parallel. Any number of threads may call this at once.
-absl::StatusOr<Objects> compile_plan(const plan::Plan& plan, const plan::Target& target, Listings listings = {});
+absl::StatusOr<Objects> compile_plan(const plan::Plan& plan, const plan::Target& target,
+                                     Listings listings = {});
 
 }  // namespace lazuli::lowering

@@ -15,7 +15,8 @@ using IntegerOrder = arith::CmpIPredicate;
 
 Term splat(mlir::OpBuilder& builder, mlir::TypedAttr element, int lanes) {
   if (lanes > 1) {
-    element = mlir::DenseElementsAttr::get(mlir::VectorType::get({lanes}, element.getType()), mlir::Attribute(element));
+    element = mlir::DenseElementsAttr::get(mlir::VectorType::get({lanes}, element.getType()),
+                                           mlir::Attribute(element));
   }
   return {builder, arith::ConstantOp::create(builder, builder.getUnknownLoc(), element)};
 }

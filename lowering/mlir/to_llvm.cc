@@ -30,7 +30,8 @@
 namespace lazuli::lowering {
 namespace {
 
-mlir::FrozenRewritePatternSet conversion_patterns(mlir::MLIRContext& context, const mlir::LLVMTypeConverter& types) {
+mlir::FrozenRewritePatternSet conversion_patterns(mlir::MLIRContext& context,
+                                                  const mlir::LLVMTypeConverter& types) {
   mlir::RewritePatternSet patterns(&context);
   mlir::populateSCFToControlFlowConversionPatterns(patterns);
   mlir::vector::populateVectorStepLoweringPatterns(patterns);

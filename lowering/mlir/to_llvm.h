@@ -27,7 +27,8 @@ class Translator {
 
   absl::Status verify(mlir::ModuleOp module);
   // Converts `module` to the LLVM dialect in place, then translates it.
-  absl::StatusOr<std::unique_ptr<llvm::Module>> translate(mlir::ModuleOp module, llvm::LLVMContext& llvm_context);
+  absl::StatusOr<std::unique_ptr<llvm::Module>> translate(mlir::ModuleOp module,
+                                                          llvm::LLVMContext& llvm_context);
 
  private:
   struct State;

@@ -1,0 +1,44 @@
+#include "lazuli/compiler/passes/bodies.h"
+
+#include "lazuli/runtime/status.h"
+
+namespace lazuli::passes {
+
+using namespace ir;
+
+bool is_unchanged(const Node& loop, int64_t position) {
+  const Graph& body = loop_body(loop);
+  return body.outputs()[position].value == body.parameters()[position].value;
+}
+
+Values parameter_values(const Graph& graph) {
+  Values values;
+  for (const Parameter& parameter : graph.parameters()) values.push_back(parameter.value);
+  return values;
+}
+
+absl::StatusOr<Values> parameters_like(const Values& values, int64_t first) {
+  Values parameters;
+  for (const Value& value : values) {
+    const int64_t number = first + std::ssize(parameters);
+    LAZULI_ASSIGN_OR_RETURN(NodePtr node,
+                            Node::make(Op::kParameter, {}, {number, value.dtype(), value.shape(), Shape()}));
+    parameters.push_back({std::move(node)});
+  }
+  return parameters;
+}
+
+absl::StatusOr<GraphPtr> make_body(const Values& parameters, const Values& outputs) {
+  std::vector<Parameter> unnamed_parameters;
+  for (const Value& value : parameters) unnamed_parameters.push_back({value});
+  std::vector<Output> unnamed_outputs;
+  for (const Value& value : outputs) unnamed_outputs.push_back({value});
+  return Graph::make(std::move(unnamed_parameters), std::move(unnamed_outputs));
+}
+
+absl::StatusOr<Values> make_control(Op op, Values operands, Bodies bodies) {
+  LAZULI_ASSIGN_OR_RETURN(const NodePtr node, Node::make(op, std::move(operands), {std::move(bodies)}));
+  return results_of(node);
+}
+
+}  // namespace lazuli::passes

@@ -1,0 +1,91 @@
+// A product with several uses stays whole. Were it rounded for one use and fused into another, then
+// x * s - max(x * s) would not be 0 at the maximum.
+#include <absl/container/flat_hash_map.h>
+
+#include <algorithm>
+
+#include "lazuli/compiler/passes/passes.h"
+#include "lazuli/ir/ops.h"
+#include "lazuli/ir/rewrite.h"
+#include "lazuli/runtime/status.h"
+
+namespace lazuli::passes {
+namespace {
+
+using namespace ir;
+
+class Contraction {
+ public:
+  explicit Contraction(const Graph& graph) {
+    for (const NodePtr& node : graph.nodes()) {
+      for (const Value& operand : node->operands()) count_use(operand);
+    }
+    for (const Output& output : graph.outputs()) count_use(output.value);
+  }
+
+  absl::StatusOr<Values> rewrite_node(const NodePtr& node, Values operands) {
+    std::optional<Handle> result;
+    if (node->op() == Op::kReduce && node->combiner() == Combiner::kAdd)
+      result = form_dot(*node, operands[0]);
+    if (node->op() == Op::kAdd || node->op() == Op::kSub) result = form_fma(*node, operands);
+    LAZULI_RETURN_IF_ERROR(builder_.status());
+    if (result && result->type() == node->type()) return Values{result->value()};
+    return keep_node(node, std::move(operands));
+  }
+
+ private:
+  void count_use(const Value& value) {
+    if (value.node->op() == Op::kMul) ++product_uses_[value.node.get()];
+  }
+
+  bool is_lone_product(const Value& value) const {
+    return value.node->op() == Op::kMul && product_uses_.at(value.node.get()) == 1;
+  }
+
+  Handle factor(const Value& product, int64_t i) { return {&builder_, product.node->operand(i)}; }
+
+  std::optional<Handle> form_dot(const Node& sum, const Value& product) {
+    if (!is_lone_product(sum.operand(0))) return std::nullopt;
+    const Handle a = factor(product, 0);
+    const Handle b = factor(product, 1);
+    if (a.rank() == 0 || a.shape() != b.shape() || a.dtype() == kBool) return std::nullopt;
+    const Ints& contracted = sum.ints(Attr::kDims);
+    Ints batch;
+    for (int64_t d = 0; d < a.rank(); ++d) {
+      if (!std::ranges::binary_search(contracted, d)) batch.push_back(d);
+    }
+    return dot(a, b, {batch, batch, contracted, contracted});
+  }
+
+  std::optional<Handle> form_fma(const Node& node, const Values& operands) {
+    if (!accepts(Op::kFma, node.type().dtype)) return std::nullopt;
+    for (const int side : {1, 0}) {
+      // A scalar product is computed once, not for each element.
+      if (!is_lone_product(node.operand(side)) || operands[side].type().rank() != node.type().rank())
+        continue;
+      Handle a = factor(operands[side], 0);
+      Handle b = factor(operands[side], 1);
+      Handle addend(&builder_, operands[1 - side]);
+      if (node.op() == Op::kSub) {
+        Handle& negated = side == 0 ? addend : a.rank() == 0 ? a : b;
+        negated = neg(negated);
+      }
+      return builder_.add(Op::kFma, {a, b, addend});
+    }
+    return std::nullopt;
+  }
+
+  Builder builder_;
+  absl::flat_hash_map<const Node*, int64_t> product_uses_;
+};
+
+}  // namespace
+
+absl::StatusOr<GraphPtr> contract_products(const Graph& graph) {
+  Contraction contraction(graph);
+  return rewrite(graph, [&](const NodePtr& node, Values operands) {
+    return contraction.rewrite_node(node, std::move(operands));
+  });
+}
+
+}  // namespace lazuli::passes
