@@ -8,19 +8,18 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 option(LAZULI_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(LAZULI_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 
 include(cmake/dependencies.cmake)
 include(cmake/rooms.cmake)
 
-lazuli_room(runtime runtime
-  PUBLIC absl::status absl::statusor absl::strings absl::str_format absl::inlined_vector absl::flat_hash_map
-         absl::flat_hash_set
-  PRIVATE ${PTHREADPOOL_LIBRARY})
+lazuli_room(runtime runtime PUBLIC ${LAZULI_PUBLIC_LIBRARIES} PRIVATE ${PTHREADPOOL_LIBRARY})
 lazuli_room(ir ir PUBLIC lazuli_runtime PRIVATE ${XXHASH_LIBRARY})
 lazuli_room(plan lowering/plan PUBLIC lazuli_ir)
 lazuli_room(mlir lowering/mlir PUBLIC lazuli_plan lazuli_llvm)
@@ -37,9 +36,32 @@ file(GLOB emitter CONFIGURE_DEPENDS lowering/mlir/emit*.cc)
 if(emitter)
   target_link_libraries(lazuli_driver PRIVATE lazuli_mlir)
 else()
+  set_property(GLOBAL PROPERTY LAZULI_UNFINISHED_ROOMS lazuli_mlir)
+  add_link_options(LINKER:--allow-shlib-undefined)
   target_link_options(lazuli_driver INTERFACE LINKER:--unresolved-symbols=ignore-in-object-files,-z,lazy)
 endif()
 lazuli_room(lazy compiler/lazy PUBLIC lazuli_driver)
+
+include(cmake/library.cmake)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS tools/cli/*.cc)
+add_executable(lazuli_cli ${cli_sources})
+set_target_properties(lazuli_cli PROPERTIES OUTPUT_NAME lazuli)
+target_compile_definitions(lazuli_cli PRIVATE LAZULI_VERSION="${PROJECT_VERSION}")
+target_link_libraries(lazuli_cli PRIVATE lazuli CLI11::CLI11 nlohmann_json::nlohmann_json)
+# Parsing flags needs no speed, and optimizing CLI11 takes long.
+set_source_files_properties(tools/cli/main.cc PROPERTIES COMPILE_OPTIONS -O0)
+
+include(cmake/install.cmake)
+
+if(LAZULI_BUILD_EXAMPLES)
+  file(GLOB examples CONFIGURE_DEPENDS examples/*.cc)
+  foreach(source ${examples})
+    cmake_path(GET source STEM name)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE Lazuli::lazuli)
+  endforeach()
+endif()
 
 if(LAZULI_BUILD_TESTS)
   enable_testing()

@@ -9,7 +9,8 @@ file(CREATE_LINK ${PROJECT_SOURCE_DIR}/compiler/lazuli.h ${LAZULI_INCLUDE_DIR}/l
 
 add_compile_options(-Wall -Wextra -Wno-sign-compare -Wno-missing-field-initializers -ffp-contract=off
                     -fno-semantic-interposition -ffunction-sections)
-add_link_options(LINKER:--gc-sections)
+# The disk cache tells builds apart by the build id.
+add_link_options(LINKER:--gc-sections,--build-id=sha1)
 
 set(LAZULI_COMMON_HEADERS
   <algorithm> <atomic> <cmath> <functional> <map> <memory> <optional> <span> <string> <variant> <vector>
@@ -26,6 +27,7 @@ function(lazuli_room name folder)
     return()
   endif()
   add_library(lazuli_${name} STATIC ${sources})
+  set_property(GLOBAL APPEND PROPERTY LAZULI_ROOMS lazuli_${name})
   target_include_directories(lazuli_${name} PUBLIC ${LAZULI_INCLUDE_DIR})
   target_link_libraries(lazuli_${name} ${ARGN})
   target_precompile_headers(lazuli_${name} PRIVATE ${LAZULI_COMMON_HEADERS})

@@ -1,7 +1,3 @@
-find_package(GTest CONFIG QUIET)
-lazuli_require("${GTest_FOUND}" libgtest-dev)
-lazuli_require("$<TARGET_EXISTS:GTest::gmock>" libgmock-dev)
-
 # lazuli_tests(NAME FOLDER LIBRARY...): one program from all the sources of a folder.
 function(lazuli_tests name folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)

@@ -1,0 +1,40 @@
+# The command, the library, its headers and the package for find_package(Lazuli). The prefix may be moved.
+
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_target_properties(lazuli_cli PROPERTIES INSTALL_RPATH $ORIGIN/${bin_to_lib})
+# Debian keeps MLIR outside the loader's own folders.
+set_target_properties(lazuli PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS lazuli_cli)
+install(TARGETS lazuli EXPORT LazuliTargets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+
+# lazuli_install_headers(HEADER...): these and the Lazuli headers that they include, and no others.
+function(lazuli_install_headers)
+  set(pending ${ARGN})
+  set(installed)
+  while(pending)
+    list(POP_FRONT pending header)
+    if(header IN_LIST installed)
+      continue()
+    endif()
+    list(APPEND installed ${header})
+    file(REAL_PATH ${LAZULI_INCLUDE_DIR}/lazuli/${header} source)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
+    cmake_path(GET header PARENT_PATH folder)
+    install(FILES ${source} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/lazuli/${folder})
+    file(STRINGS ${source} includes REGEX "^#include \"lazuli/")
+    list(TRANSFORM includes REPLACE "^#include \"lazuli/([^\"]+)\".*" "\\1")
+    list(APPEND pending ${includes})
+  endwhile()
+endfunction()
+
+file(GLOB public_headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} runtime/*.h ir/*.h ir/library/*.h)
+lazuli_install_headers(lazuli.h ${public_headers} compiler/driver/executable.h compiler/passes/optimize.h
+                       compiler/stablehlo/reader.h)
+
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/Lazuli)
+write_basic_package_version_file(LazuliConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(EXPORT LazuliTargets NAMESPACE Lazuli:: DESTINATION ${package_dir})
+install(FILES cmake/LazuliConfig.cmake ${PROJECT_BINARY_DIR}/LazuliConfigVersion.cmake DESTINATION ${package_dir})

@@ -1,0 +1,17 @@
+# liblazuli: all the rooms in one shared library, which keeps LLVM, MLIR and protobuf from its users.
+
+get_property(rooms GLOBAL PROPERTY LAZULI_ROOMS)
+get_property(unfinished GLOBAL PROPERTY LAZULI_UNFINISHED_ROOMS)
+list(REMOVE_ITEM rooms ${unfinished})
+list(TRANSFORM rooms REPLACE ".+" "$<TARGET_OBJECTS:\\0>" OUTPUT_VARIABLE objects)
+
+add_library(lazuli SHARED ${objects})
+add_library(Lazuli::lazuli ALIAS lazuli)
+target_link_libraries(lazuli PUBLIC ${LAZULI_PUBLIC_LIBRARIES} PRIVATE ${rooms})
+target_include_directories(lazuli PUBLIC $<BUILD_INTERFACE:${LAZULI_INCLUDE_DIR}>)
+target_compile_features(lazuli PUBLIC cxx_std_20)
+# Calls inside the library are direct, and need no symbol look-up at start.
+target_link_options(lazuli PRIVATE LINKER:-Bsymbolic-functions)
+set_target_properties(lazuli PROPERTIES
+  VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})

@@ -1,0 +1,113 @@
+#include "arguments.h"
+
+#include <absl/strings/str_cat.h>
+
+#include <filesystem>
+#include <optional>
+#include <random>
+
+#include "lazuli/runtime/npy.h"
+#include "lazuli/runtime/scalar.h"
+#include "lazuli/runtime/status.h"
+
+namespace lazuli::cli {
+namespace {
+
+constexpr size_t kMaxListed = 12;
+
+using Paths = std::vector<std::optional<std::string>>;
+
+// As "argument 0 (x): f32[3]".
+std::string describe(const ir::Graph& graph, size_t position) {
+  const ir::Parameter& parameter = graph.parameters()[position];
+  const std::string name = parameter.name.empty() ? "" : " (" + parameter.name + ")";
+  return absl::StrCat("argument ", position, name, ": ", parameter.value.type().to_string());
+}
+
+// A line for each parameter that has no file yet.
+std::string list_unbound(const ir::Graph& graph, const Paths& paths) {
+  std::string lines;
+  size_t count = 0;
+  for (size_t i = 0; i < paths.size(); ++i) {
+    if (!paths[i] && ++count <= kMaxListed) absl::StrAppend(&lines, "\n  ", describe(graph, i));
+  }
+  if (count > kMaxListed) absl::StrAppend(&lines, "\n  and ", count - kMaxListed, " more");
+  return lines;
+}
+
+// A name, like a path, may hold '='.
+std::optional<size_t> named_parameter(const ir::Graph& graph, const std::string& input) {
+  for (size_t i = 0; i < graph.parameters().size(); ++i) {
+    const std::string& name = graph.parameters()[i].name;
+    if (!name.empty() && input.starts_with(name + "=")) return i;
+  }
+  return std::nullopt;
+}
+
+absl::StatusOr<Paths> assign_paths(const ir::Graph& graph, const std::vector<std::string>& inputs) {
+  Paths paths(graph.parameters().size());
+  std::vector<std::string> unnamed;
+  for (const std::string& input : inputs) {
+    std::error_code error;
+    const std::string name = input.substr(0, input.find('='));
+    if (name == input || std::filesystem::exists(input, error)) {
+      unnamed.push_back(input);
+      continue;
+    }
+    const std::optional<size_t> position = named_parameter(graph, input);
+    if (!position) {
+      return invalid("'%s' is no file, and no argument is named '%s'; the program takes%s", input, name,
+                     paths.empty() ? " none" : list_unbound(graph, Paths(paths.size())));
+    }
+    if (paths[*position]) return invalid("two inputs are given for %s", describe(graph, *position));
+    paths[*position] = input.substr(graph.parameters()[*position].name.size() + 1);
+  }
+  auto next = unnamed.begin();
+  for (std::optional<std::string>& path : paths) {
+    if (!path && next != unnamed.end()) path = *next++;
+  }
+  if (inputs.size() == paths.size()) return paths;
+  const std::string rest = next != unnamed.end() ? "; the first one too many is " + *next
+                                                 : "; there is none for" + list_unbound(graph, paths);
+  return invalid("the program takes %d input%s but got %d%s", paths.size(), paths.size() == 1 ? "" : "s",
+                 inputs.size(), rest);
+}
+
+Scalar random_element(DType dtype, std::mt19937& generator) {
+  if (is_float(dtype)) return Scalar(static_cast<double>(generator() % 256) / 256).to(dtype);
+  return Scalar::from_bits(dtype, dtype == kBool ? generator() % 2 : 0);
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<Array>> read_arguments(const ir::Graph& graph, const std::vector<std::string>& inputs) {
+  LAZULI_ASSIGN_OR_RETURN(const Paths paths, assign_paths(graph, inputs));
+  std::vector<Array> arguments(paths.size());
+  for (size_t i = 0; i < paths.size(); ++i) {
+    LAZULI_ASSIGN_OR_RETURN(arguments[i], read_npy(*paths[i]));
+  }
+  // A wrong type is reported now, not after a compile.
+  LAZULI_RETURN_IF_ERROR(ir::bind_symbols(graph, arguments).status());
+  return arguments;
+}
+
+absl::StatusOr<std::vector<Array>> generate_arguments(const ir::Graph& graph) {
+  if (!graph.symbols().empty()) {
+    return invalid("the program has the symbolic sizes %s, so it needs input files", ir::to_string(graph.symbols()));
+  }
+  std::mt19937 generator;
+  std::vector<Array> arguments;
+  for (const ir::Parameter& parameter : graph.parameters()) {
+    Ints sizes;
+    for (const ir::Dim& dim : parameter.value.shape()) sizes.push_back(dim.constant());
+    LAZULI_ASSIGN_OR_RETURN(Array array, Array::allocate(parameter.value.dtype(), sizes));
+    const int64_t bytes = array.byte_count();
+    for (int64_t offset = 0; offset < bytes; offset += byte_width(array.dtype)) {
+      random_element(array.dtype, generator).store(array.buffer.data() + offset);
+    }
+    arguments.push_back(std::move(array));
+  }
+  return arguments;
+}
+
+}  // namespace lazuli::cli

@@ -1,0 +1,88 @@
+#include "commands.h"
+
+#include <absl/strings/str_cat.h>
+
+#include <iostream>
+
+#include "arguments.h"
+#include "lazuli/compiler/driver/executable.h"
+#include "lazuli/runtime/file.h"
+#include "lazuli/runtime/npy.h"
+#include "lazuli/runtime/print.h"
+#include "lazuli/runtime/status.h"
+
+namespace lazuli::cli {
+namespace {
+
+absl::StatusOr<std::string> emit_form(const ir::Graph& graph, const std::string& form) {
+  LAZULI_ASSIGN_OR_RETURN(const Stage stage, parse_stage(form));
+  return emit(graph, stage);
+}
+
+// As "2 name", or "2".
+std::string label(size_t position, const std::string& name) {
+  return absl::StrCat(position, name.empty() ? "" : " ", name);
+}
+
+std::string describe_donation(const ir::Parameter& parameter) {
+  if (!parameter.donated) return "";
+  return parameter.next_value < 0 ? " (donated)" : absl::StrCat(" (donated to result ", parameter.next_value, ")");
+}
+
+std::string describe_bounds(const ir::Atom& symbol) {
+  if (symbol.upper_bound == ir::Index::kUnbounded) return absl::StrCat(symbol.lower_bound, " or more");
+  return absl::StrCat(symbol.lower_bound, " to ", symbol.upper_bound);
+}
+
+}  // namespace
+
+absl::Status compile_command(const Request& request) {
+  LAZULI_ASSIGN_OR_RETURN(const ir::GraphPtr graph, read_graph(request.program));
+  if (request.emit.empty() || request.options.dumps()) {
+    LAZULI_ASSIGN_OR_RETURN(const ExecutablePtr executable, compile(graph, request.options));
+    const int64_t kernels = executable->info().kernel_count;
+    if (request.emit.empty()) {
+      absl::PrintF("%s: %d kernel%s\n", request.program, kernels, kernels == 1 ? "" : "s");
+      return absl::OkStatus();
+    }
+  }
+  LAZULI_ASSIGN_OR_RETURN(const std::string bytes, emit_form(*graph, request.emit));
+  if (!request.output.empty() && request.output != "-") return write_file(request.output, {bytes});
+  std::cout << bytes;
+  return absl::OkStatus();
+}
+
+absl::Status run_command(const Request& request) {
+  LAZULI_ASSIGN_OR_RETURN(const ir::GraphPtr graph, read_graph(request.program));
+  LAZULI_ASSIGN_OR_RETURN(std::vector<Array> arguments, read_arguments(*graph, request.inputs));
+  if (!request.output.empty()) LAZULI_RETURN_IF_ERROR(create_folder(request.output));
+  LAZULI_ASSIGN_OR_RETURN(const ExecutablePtr executable, compile(graph, request.options));
+  LAZULI_ASSIGN_OR_RETURN(const std::vector<Array> results, executable->run(std::move(arguments)));
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (request.output.empty()) {
+      std::cout << "result " << label(i, graph->outputs()[i].name) << ": " << results[i] << '\n';
+    } else {
+      LAZULI_RETURN_IF_ERROR(write_npy(absl::StrCat(request.output, "/output", i, ".npy"), results[i]));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status inspect_command(const Request& request) {
+  LAZULI_ASSIGN_OR_RETURN(const ir::GraphPtr graph, read_graph(request.program));
+  for (size_t i = 0; i < graph->parameters().size(); ++i) {
+    const ir::Parameter& parameter = graph->parameters()[i];
+    absl::PrintF("argument %s: %s%s\n", label(i, parameter.name), parameter.value.type().to_string(),
+                 describe_donation(parameter));
+  }
+  for (size_t i = 0; i < graph->outputs().size(); ++i) {
+    const ir::Output& output = graph->outputs()[i];
+    absl::PrintF("result %s: %s\n", label(i, output.name), output.value.type().to_string());
+  }
+  for (const ir::Index& symbol : graph->symbols()) {
+    absl::PrintF("size %s: %s\n", symbol.to_string(), describe_bounds(*symbol.as_atom()));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace lazuli::cli
