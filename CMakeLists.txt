@@ -18,9 +18,11 @@ option(LAZULI_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 
 include(cmake/dependencies.cmake)
 include(cmake/rooms.cmake)
+include(cmake/protobuf.cmake)
 
 lazuli_room(runtime runtime PUBLIC ${LAZULI_PUBLIC_LIBRARIES} PRIVATE ${PTHREADPOOL_LIBRARY})
 lazuli_room(ir ir PUBLIC lazuli_runtime PRIVATE ${XXHASH_LIBRARY})
+lazuli_proto(lazuli_ir ir/graph.proto)
 lazuli_room(plan lowering/plan PUBLIC lazuli_ir)
 lazuli_room(mlir lowering/mlir PUBLIC lazuli_plan lazuli_llvm)
 target_precompile_headers(lazuli_mlir PRIVATE

@@ -26,12 +26,6 @@ std::string types_text(std::span<const Type> types) {
   return absl::StrJoin(types, ", ", [](std::string* out, const Type& type) { *out += type.to_string(); });
 }
 
-bool surely_equal(const Type& a, const Type& b) {
-  return a.dtype == b.dtype && std::ranges::equal(a.shape, b.shape, [](const Dim& x, const Dim& y) {
-           return is_equal(x, y) == Truth::kYes;
-         });
-}
-
 absl::Status check_types(std::span<const Type> found, std::span<const Type> wanted, std::string_view role,
                          std::string_view verb) {
   if (std::ranges::equal(found, wanted, surely_equal)) return absl::OkStatus();

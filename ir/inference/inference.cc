@@ -8,9 +8,13 @@ namespace lazuli::ir {
 namespace {
 
 absl::Status check_index(const Index& index, Attr name) {
-  bool has_variable = false;
-  index.for_each_leaf([&](const AtomPtr& leaf) { has_variable |= leaf->kind == Atom::Kind::kVariable; });
-  if (has_variable) return invalid("%s holds a loop variable: %s", name_of(name), index);
+  absl::Status status;
+  index.for_each_leaf([&](const AtomPtr& leaf) {
+    status.Update(leaf->kind == Atom::Kind::kSymbol
+                      ? check_symbol_bounds(leaf->name, leaf->lower_bound, leaf->upper_bound)
+                      : invalid("%s holds a loop variable: %s", name_of(name), index));
+  });
+  LAZULI_RETURN_IF_ERROR(status);
   // The stride of a dim of size 1 addresses nothing, so it may be anything.
   return name == Attr::kStrides ? absl::OkStatus() : check_magnitude(magnitude(index), name_of(name));
 }
@@ -50,6 +54,17 @@ absl::Status check_shape_size(const Shape& shape) {
   for (const Dim& dim : shape) count *= std::max(magnitude(dim), 1.0);
   if (count <= static_cast<double>(kMaxExtent)) return absl::OkStatus();
   return check_magnitude(count, absl::StrFormat("the element count of %s", shape));
+}
+
+absl::Status check_symbol_bounds(const std::string& name, int64_t low, int64_t high) {
+  if (low >= 0 && low <= high && low <= kMaxExtent) return absl::OkStatus();
+  return invalid("the bounds [%d, %d] of the symbol %s must satisfy 0 <= low <= high", low, high, name);
+}
+
+bool surely_equal(const Type& a, const Type& b) {
+  return a.dtype == b.dtype && std::ranges::equal(a.shape, b.shape, [](const Dim& x, const Dim& y) {
+           return is_equal(x, y) == Truth::kYes;
+         });
 }
 
 absl::Status check_dims(const Ints& dims, const Type& type) {

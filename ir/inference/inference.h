@@ -73,6 +73,8 @@ class Inference {
 double magnitude(const Index& index);
 absl::Status check_magnitude(double value, std::string_view what);
 absl::Status check_shape_size(const Shape& shape);
+absl::Status check_symbol_bounds(const std::string& name, int64_t low, int64_t high);
+bool surely_equal(const Type& a, const Type& b);
 
 // Each of `dims` is a dim of `type`, and none repeats.
 absl::Status check_dims(const Ints& dims, const Type& type);
