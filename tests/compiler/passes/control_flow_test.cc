@@ -1,0 +1,96 @@
+#include "lazuli/tests/compiler/passes/pass_test.h"
+
+namespace lazuli::passes {
+namespace {
+
+using namespace ir;
+
+class ControlFlowTest : public PassTest {
+ protected:
+  // The state after `steps` runs of the body.
+  Handles repeat(int steps, Handles state, absl::FunctionRef<Handles(const Handles&)> body) {
+    state.push_back(builder_.scalar(0, kInt32));
+    Handles results = while_loop(
+        state, [&](const Handles& now) { return lt(now.back(), steps); },
+        [&](const Handles& now) {
+          Handles next = body(now);
+          next.push_back(now.back() + 1);
+          return next;
+        });
+    results.pop_back();
+    return results;
+  }
+};
+
+TEST_F(ControlFlowTest, InlinesTheBranchOfAConstantSelector) {
+  const Handle x = input(kFloat32, {4});
+  const std::vector<Branch> branches = {[&] { return Handles{-x}; }, [&] { return Handles{abs(x)}; }};
+  EXPECT_EQ(optimized(switch_case(builder_.scalar(0, kInt32), branches)), "neg");
+  EXPECT_EQ(optimized(switch_case(builder_.scalar(-1, kInt32), branches)), "abs");
+}
+
+TEST_F(ControlFlowTest, DropsUnusedResultsOfACaseWithTheirOperands) {
+  const Handle x = input(kFloat32, {4});
+  const Handle unused = floor(x);
+  const Handles results = switch_case(
+      input(kInt32, {}, {0}), {[&] { return Handles{-unused, abs(x)}; }, [&] { return Handles{unused, x}; }});
+  EXPECT_EQ(optimized({results[1]}), "case");
+  EXPECT_EQ(body_ops(Op::kCase, 0), "abs");
+}
+
+TEST_F(ControlFlowTest, KeepsOnlyTheStateThatFeedsAResult) {
+  const Handle x = input(kInt32, {4});
+  const Handles results = repeat(3, {x, x, abs(x)}, [](const Handles& now) {
+    return Handles{now[0] ^ now[1], -now[1], now[2] * now[0]};
+  });
+  EXPECT_EQ(optimized({results[0]}), "while");
+  EXPECT_EQ(body_ops(Op::kWhile, 1), "xor neg add");
+  EXPECT_EQ(last(Op::kWhile).operands().size(), 3);
+}
+
+TEST_F(ControlFlowTest, UnchangedStateNeedsNoLoop) {
+  const Handle x = input(kInt32, {4});
+  const Handles results = repeat(3, {x, x}, [](const Handles& now) { return Handles{now[0], -now[1]}; });
+  EXPECT_EQ(optimized({results[0]}), "");
+}
+
+TEST_F(ControlFlowTest, ConstantStateFoldsInTheBody) {
+  const Handle x = input(kFloat32, {4});
+  const Handles results =
+      repeat(3, {x, full(1, x)}, [](const Handles& now) { return Handles{-now[0] * now[1], now[1]}; });
+  EXPECT_EQ(optimized({results[0]}), "while");
+  EXPECT_EQ(body_ops(Op::kWhile, 1), "neg add");
+}
+
+TEST_F(ControlFlowTest, HoistsWorkOnUnchangedStateThroughNestedLoops) {
+  const Handle x = input(kInt32, {3, 3});
+  const Handle w = input(kInt32, {3, 3});
+  const Handles results = repeat(2, {x}, [&](const Handles& outer) {
+    return repeat(2, {outer[0]},
+                  [&](const Handles& now) { return Handles{now[0] + matmul(transpose(w, {1, 0}), w)}; });
+  });
+  EXPECT_EQ(optimized(results), "transpose dot while");
+  EXPECT_EQ(last(Op::kWhile).operands().size(), 3);
+}
+
+TEST_F(ControlFlowTest, LeavesViewsBroadcastsAndWideningInTheBody) {
+  const Handle x = input(kInt32, {3, 3});
+  const Handle narrow = input(kInt8, {3, 3});
+  const Handle row = input(kInt32, {3});
+  const Handles results = repeat(2, {x}, [&](const Handles& now) {
+    return Handles{now[0] + transpose(x, {1, 0}) + convert(narrow, kInt32) * 3 + row * reshape(row, {3, 1})};
+  });
+  EXPECT_EQ(optimized(results), "while");
+}
+
+TEST_F(ControlFlowTest, ACheckStaysInALoopThatNeverRuns) {
+  const Handle x = input(kInt32, {4});
+  const Handle fails = input(kBool, {}, {true});
+  const Handles results =
+      repeat(0, {x}, [&](const Handles& now) { return Handles{now[0] + abs(check(x, fails, "failed"))}; });
+  EXPECT_EQ(optimized(results), "while");
+  EXPECT_EQ(body_ops(Op::kWhile, 1), "check abs add add");
+}
+
+}  // namespace
+}  // namespace lazuli::passes
