@@ -1,10 +1,13 @@
 // From a graph to an executable: the memory cache, then the disk cache, then the pipeline.
 #include <absl/strings/str_cat.h>
 
+#include "lazuli/compiler/driver/disk_cache.h"
 #include "lazuli/compiler/driver/dump.h"
 #include "lazuli/compiler/driver/executable.h"
+#include "lazuli/compiler/driver/explainer.h"
 #include "lazuli/compiler/driver/jit.h"
 #include "lazuli/compiler/driver/memory_cache.h"
+#include "lazuli/compiler/driver/producer.h"
 #include "lazuli/lowering/mlir/object.h"
 #include "lazuli/runtime/stats.h"
 #include "lazuli/runtime/status.h"
@@ -31,19 +34,42 @@ std::string memory_key(const std::string& graph_key, const CompileOptions& optio
   return key;
 }
 
+driver::Explainer& explainer() {
+  static auto* const instance = new driver::Explainer;
+  return *instance;
+}
+
+std::optional<driver::DiskCache> disk_cache(const CompileOptions& options) {
+  if (options.cache_folder.empty() || options.cache_bytes <= 0 || !driver::this_producer()) return std::nullopt;
+  return driver::DiskCache(options.cache_folder, options.cache_bytes, *driver::this_producer());
+}
+
+absl::StatusOr<CompiledProgram> run_stages(const ir::Graph& graph, const CompileOptions& options, Stage last) {
+  if (options.explain) absl::FPrintF(stderr, "%s", explainer().explain_compile(graph));
+  tally(Counter::kCompiles);
+  return driver::run_pipeline(graph, driver::make_dumper(options, graph), last);
+}
+
 absl::StatusOr<LoadedProgramPtr> prepare_interpreter(const ir::Graph& graph, const CompileOptions& options) {
-  LAZULI_RETURN_IF_ERROR(driver::run_pipeline(graph, driver::make_dumper(options, graph), Stage::kGraph).status());
+  LAZULI_RETURN_IF_ERROR(run_stages(graph, options, Stage::kGraph).status());
   auto program = std::make_shared<driver::LoadedProgram>();
   program->info.reused_inputs.assign(graph.outputs().size(), -1);
-  tally(Counter::kCompiles);
   return program;
 }
 
-absl::StatusOr<LoadedProgramPtr> prepare_machine_code(const ir::Graph& graph, const CompileOptions& options) {
-  LAZULI_ASSIGN_OR_RETURN(const CompiledProgram compiled,
-                          driver::run_pipeline(graph, driver::make_dumper(options, graph)));
-  tally(Counter::kCompiles);
-  return driver::load_program(compiled);
+absl::StatusOr<LoadedProgramPtr> prepare_machine_code(const ir::Graph& graph, const std::string& key,
+                                                      const CompileOptions& options) {
+  const std::optional<driver::DiskCache> disk = disk_cache(options);
+  if (const auto found = disk && !options.dumps() ? disk->find(key) : std::nullopt) {
+    if (options.explain) absl::FPrintF(stderr, "%s", explainer().explain_disk_hit(graph));
+    tally(Counter::kDiskHits);
+    return driver::load_program(*found);
+  }
+  LAZULI_ASSIGN_OR_RETURN(const CompiledProgram compiled, run_stages(graph, options, Stage::kAsm));
+  LAZULI_ASSIGN_OR_RETURN(LoadedProgramPtr program, driver::load_program(compiled));
+  const absl::Status stored = disk ? disk->store(key, compiled) : absl::OkStatus();
+  if (!stored.ok() && options.explain) absl::FPrintF(stderr, "lazuli: disk cache: %s\n", stored.message());
+  return program;
 }
 
 }  // namespace
@@ -57,7 +83,7 @@ absl::StatusOr<ExecutablePtr> compile(ir::GraphPtr graph, const CompileOptions& 
   if (graph == nullptr) return invalid("compile: the graph is null");
   const std::string graph_key = ir::encode_key(*graph);
   const auto prepare = [&] {
-    return options.interpret ? prepare_interpreter(*graph, options) : prepare_machine_code(*graph, options);
+    return options.interpret ? prepare_interpreter(*graph, options) : prepare_machine_code(*graph, graph_key, options);
   };
   LAZULI_ASSIGN_OR_RETURN(LoadedProgramPtr program,
                           memory_cache().find_or_make(memory_key(graph_key, options), prepare));
@@ -68,6 +94,7 @@ absl::StatusOr<ExecutablePtr> compile(ir::GraphPtr graph, const CompileOptions& 
 void prepare_compiler() {
   lowering::prepare_code_generator();
   driver::prepare_loader();
+  driver::this_producer();
 }
 
 void clear_memory_cache() { memory_cache().clear(); }

@@ -3,6 +3,7 @@
 
 #include "lazuli/compiler/driver/executable.h"
 #include "lazuli/compiler/stablehlo/reader.h"
+#include "lazuli/ir/serialize.h"
 #include "lazuli/ir/text.h"
 #include "lazuli/runtime/file.h"
 #include "lazuli/runtime/status.h"
@@ -41,10 +42,17 @@ bool is_mlir(std::string_view text) {
   return std::ranges::any_of(kOpenings, [&](std::string_view opening) { return start.starts_with(opening); });
 }
 
+absl::StatusOr<ir::GraphPtr> load_saved_graph(std::string_view bytes, const std::string& path) {
+  absl::StatusOr<ir::GraphPtr> graph = ir::from_bytes(bytes);
+  if (graph.ok()) return graph;
+  return invalid("%s: %s", path, graph.status().message());
+}
+
 }  // namespace
 
 absl::StatusOr<ir::GraphPtr> read_graph(const std::string& path) {
   LAZULI_ASSIGN_OR_RETURN(const std::string bytes, read_file(path));
+  if (ir::is_saved_graph(bytes)) return load_saved_graph(bytes, path);
   std::string_view text = bytes;
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   for (const WrongFormat& format : kWrongFormats) {

@@ -6,6 +6,7 @@
 
 #include "arguments.h"
 #include "lazuli/compiler/driver/executable.h"
+#include "lazuli/ir/serialize.h"
 #include "lazuli/runtime/file.h"
 #include "lazuli/runtime/npy.h"
 #include "lazuli/runtime/print.h"
@@ -15,6 +16,7 @@ namespace lazuli::cli {
 namespace {
 
 absl::StatusOr<std::string> emit_form(const ir::Graph& graph, const std::string& form) {
+  if (form == kSavedGraph) return ir::to_bytes(graph);
   LAZULI_ASSIGN_OR_RETURN(const Stage stage, parse_stage(form));
   return emit(graph, stage);
 }
