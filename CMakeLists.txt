@@ -33,6 +33,7 @@ lazuli_room(passes compiler/passes PUBLIC lazuli_ir)
 lazuli_room(stablehlo compiler/stablehlo PUBLIC lazuli_ir PRIVATE lazuli_llvm)
 lazuli_room(driver compiler/driver PUBLIC lazuli_passes lazuli_stablehlo
   PRIVATE lazuli_plan lazuli_llvm ${XXHASH_LIBRARY} ${CMAKE_DL_LIBS})
+lazuli_proto(lazuli_driver compiler/driver/cache_entry.proto)
 # Temporary, until the lowering is whole: functions that do not exist yet fail only when they are called.
 file(GLOB emitter CONFIGURE_DEPENDS lowering/mlir/emit*.cc)
 if(emitter)

@@ -28,16 +28,17 @@ constexpr WrongFormat kWrongFormats[] = {
     {"HloModule", "is XLA's HLO, and Lazuli reads StableHLO. Print it with `lowered.as_text()` in JAX"},
 };
 
+// In MLIR, a line that starts with '#' defines an alias. The module still follows.
 std::string_view skip_space_and_comments(std::string_view text) {
   while (true) {
     text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
-    if (!text.starts_with("//")) return text;
+    if (!text.starts_with("//") && !text.starts_with('#')) return text;
     text.remove_prefix(std::min(text.find('\n'), text.size()));
   }
 }
 
 bool is_mlir(std::string_view text) {
-  constexpr std::string_view kOpenings[] = {"module", "builtin.", "func.", "sdy.", "\"", "#", "!"};
+  constexpr std::string_view kOpenings[] = {"module", "builtin.", "func.", "sdy.", "\"", "!"};
   const std::string_view start = skip_space_and_comments(text);
   return std::ranges::any_of(kOpenings, [&](std::string_view opening) { return start.starts_with(opening); });
 }
