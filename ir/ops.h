@@ -165,8 +165,14 @@ Handles scatter(const Handles& targets, const Handles& updates, const Handles& i
 
 // `dims` may come in any order.
 Handle reduce(const Handle& x, Ints dims, Combiner combiner, Site site = Site::current());
-Handles reduce(const Handles& xs, const Handles& initial, Ints dims, CombineFunction combine,
-               Site site = Site::current());
+Handles reduce_custom(const Handles& xs, const Handles& initial, Ints dims, CombineFunction combine,
+                      Site site = Site::current());
+// A template, or else argument-dependent lookup would prefer std::reduce.
+template <std::convertible_to<CombineFunction> Function>
+Handles reduce(const Handles& xs, const Handles& initial, Ints dims, Function combine,
+               Site site = Site::current()) {
+  return reduce_custom(xs, initial, std::move(dims), combine, site);
+}
 // The extreme values along `dim` and their positions, for Combiner::kArgMax or kArgMin.
 Handles arg_reduce(const Handle& x, int64_t dim, Combiner combiner, DType position_dtype = kInt64,
                    Site site = Site::current());

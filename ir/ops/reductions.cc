@@ -63,7 +63,8 @@ Handle reduce(const Handle& x, Ints dims, Combiner combiner, Site site) {
   return x.builder().add(Op::kReduce, {x}, {sorted(std::move(dims)), combiner, Bodies()}, site);
 }
 
-Handles reduce(const Handles& xs, const Handles& initial, Ints dims, CombineFunction combine, Site site) {
+Handles reduce_custom(const Handles& xs, const Handles& initial, Ints dims, CombineFunction combine,
+                      Site site) {
   return add_with_combiner(Op::kReduce, xs, initial, {sorted(std::move(dims))}, combine, site);
 }
 

@@ -1,0 +1,58 @@
+#include "lazuli/tests/support/graphs.h"
+
+#include <cmath>
+
+#include "lazuli/ir/interpreter.h"
+#include "lazuli/ir/text.h"
+#include "lazuli/ir/text/syntax.h"
+#include "lazuli/tests/support/random_graph.h"
+
+namespace lazuli::test {
+namespace {
+
+bool agree(Scalar actual, Scalar expected, double tolerance) {
+  if (!is_float(expected.dtype())) return actual == expected;
+  const double a = actual.to_double();
+  const double b = expected.to_double();
+  if (!std::isfinite(b)) return a == b || (std::isnan(a) && std::isnan(b));
+  return std::abs(a - b) <=
+         tolerance * 2 / exact_integer_limit(expected.dtype()) * std::max(std::abs(b), 1.0);
+}
+
+}  // namespace
+
+ir::GraphPtr graph_of(std::string_view text) { return value_or_throw(ir::parse(text)); }
+
+Array array_of(std::string_view literal) {
+  ir::text::Tokens tokens = value_or_throw(ir::text::Tokens::read(literal, "<literal>"));
+  return value_or_throw(ir::text::take_literal(tokens));
+}
+
+std::string text_of(const Array& array) { return ir::text::literal_text(array); }
+
+std::string interpreted(const ir::Graph& graph, const std::vector<std::string>& arguments) {
+  std::vector<Array> arrays;
+  for (const std::string& argument : arguments) arrays.push_back(array_of(argument));
+  const absl::StatusOr<std::vector<Array>> results = ir::interpret(graph, arrays);
+  if (!results.ok()) return std::string(results.status().message());
+  return absl::StrJoin(*results, "; ", [](std::string* out, const Array& array) { *out += text_of(array); });
+}
+
+std::string difference(const Array& actual, const Array& expected, double tolerance) {
+  if (actual.dtype != expected.dtype || actual.sizes != expected.sizes) {
+    return absl::StrCat("the type is ", actual.type_string(), ", not ", expected.type_string());
+  }
+  const int64_t count = expected.element_count();
+  for (int64_t i = 0; i < count; ++i) {
+    const Scalar a = Scalar::load(actual.dtype, actual.buffer.data() + i * byte_width(actual.dtype));
+    const Scalar b = Scalar::load(expected.dtype, expected.buffer.data() + i * byte_width(expected.dtype));
+    if (actual.dtype == kBool && actual.elements<uint8_t>()[i] > 1)
+      return absl::StrCat("bool ", i, " is neither 0 nor 1");
+    if (agree(a, b, tolerance)) continue;
+    return absl::StrCat("element ", i, " of ", actual.type_string(), " is ", a.to_string(), ", not ",
+                        b.to_string());
+  }
+  return "";
+}
+
+}  // namespace lazuli::test
