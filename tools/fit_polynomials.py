@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Prints the coefficients of lowering/mlir/inline_math.cc. Needs NumPy.
 
-Each polynomial minimizes the largest weighted error on a dense grid, by Lawson's iteration. Its
-coefficients are rounded to f32 one by one, lowest first, and the rest are fitted again after each.
+Each polynomial minimizes the largest relative error on a dense grid, by Lawson's iteration. Its
+coefficients are rounded one by one, lowest first, and the rest are fitted again after each.
 """
 
 import math
@@ -28,34 +28,64 @@ def minimax(basis: Floats, target: Floats) -> Floats:
     return np.asarray(solution, dtype=np.float64)
 
 
-def fit(name: str, x: Floats, y: Floats, weight: Floats, degree: int, fixed: Sequence[float] = ()) -> None:
-    """Fits y as a polynomial in x whose lowest coefficients are `fixed`."""
-    basis = np.vander(x, degree + 1, increasing=True) * weight[:, None]
+def fit_rounded(basis: Floats, target: Floats, fixed: Sequence[float], wide: bool = False) -> Floats:
     known = list(fixed)
-    while len(known) <= degree:
-        rest = y * weight - basis[:, : len(known)] @ np.array(known)
-        known.append(float(np.float32(minimax(basis[:, len(known) :], rest)[0])))
-    error = np.abs(basis @ np.array(known) - y * weight).max()
-    print(f"{name} = {{{', '.join(f'{c:.9g}' for c in known)}}};  // Weighted error {error:.1e}.")
+    while len(known) < basis.shape[1]:
+        rest = target - basis[:, : len(known)] @ np.array(known)
+        coefficient = minimax(basis[:, len(known) :], rest)[0]
+        known.append(coefficient if wide else float(np.float32(coefficient)))
+    return np.array(known)
+
+
+def powers(x: Floats, degree: int) -> Floats:
+    return np.vander(x, degree + 1, increasing=True)
+
+
+def show(name: str, coefficients: Floats, error: Floats, wide: bool = False) -> None:
+    numbers = ", ".join(f"{c:.15g}" if wide else f"{c:.9g}" for c in coefficients)
+    print(f"{name} = {{{numbers}}};  // Relative error {np.abs(error).max():.1e}.")
+
+
+def fit(name: str, x: Floats, y: Floats, degree: int, fixed: Sequence[float] = (), wide: bool = False) -> None:
+    """Fits y as a polynomial in x whose lowest coefficients are `fixed`. A wide one is for f64 lanes."""
+    basis = powers(x, degree) / y[:, None]
+    coefficients = fit_rounded(basis, np.ones_like(y), fixed, wide)
+    show(name, coefficients, basis @ coefficients - 1, wide)
+
+
+def fit_erf() -> None:
+    """Fits erf as n / (n + m). The error is linear in n and m, given their sum from the previous round."""
+    x = grid(1e-4, 4)
+    erf, erfc = np.vectorize(math.erf)(x), np.vectorize(math.erfc)(x)
+    m_basis, n_basis = powers(x, 5), powers(x, 6) * (x * x)[:, None]
+    total = 1 + x**8 / 100
+    for _ in range(8):
+        weight = 1 / (total * erf)
+        basis = np.hstack([m_basis * erf[:, None], -n_basis * erfc[:, None]]) * weight[:, None]
+        coefficients = fit_rounded(basis, x * erfc * weight, [float(np.float32(math.sqrt(math.pi) / 2))])
+        m, n = np.split(coefficients, [m_basis.shape[1]])
+        numerator = x + n_basis @ n
+        total = np.abs(numerator + m_basis @ m)
+    error = numerator / total / erf - 1
+    show("kErfN", n, error)
+    show("kErfM", m, error)
 
 
 def main() -> None:
     half_ln2 = math.log(2) / 2
     r = grid(-half_ln2, half_ln2)
-    fit("kExp", r, np.exp(r), np.exp(-r), 5, [1])
+    fit("kExp", r, np.exp(r), 5, [1])
     r = grid(-0.5, 0.5)
-    fit("kExp2", r, np.exp2(r), np.exp2(-r), 5, [1])
+    fit("kExp2", r, np.exp2(r), 5, [1])
+    fit("kWideExp2", r, np.exp2(r), 6, [1], wide=True)
     r = grid(1e-4, half_ln2 / 2)
-    fit("kCoth", r * r, r / np.tanh(r), np.tanh(r) / r, 2, [1])
-    s = grid(1e-4, 2 * (math.sqrt(2) - 1) / (math.sqrt(2) + 1))
-    ratio = 2 * np.arctanh(s / 2) / s
-    fit("kLog", s * s, ratio, 1 / ratio, 3, [1])
-    x = grid(1e-4, 4)
-    erf, erfc = np.vectorize(math.erf)(x), np.vectorize(math.erfc)(x)
-    argument = np.log1p(2 * erf / erfc) / 2
-    # Rounding errors shrink as tanh flattens, which leaves more room for the fit's own error there.
-    room = np.where(x < 0.9, 1, 4)
-    fit("kErf", x * x, argument / x - 1, x * erfc * (1 + erf) / erf / room, 7)
+    fit("kCoth", r * r, r / np.tanh(r), 2, [1])
+    s = grid(5e-5, (math.sqrt(2) - 1) / (math.sqrt(2) + 1))
+    fit("kLog", 4 * s * s, np.arctanh(s) / s, 3, [1])
+    fit("kWideLog2", s * s, np.arctanh(s) / s / half_ln2, 4, wide=True)
+    x = grid(0, 10.1)
+    fit("kWideErfc", (x - 3) / (x + 3), np.exp(x * x) * np.vectorize(math.erfc)(x), 10, wide=True)
+    fit_erf()
 
 
 if __name__ == "__main__":

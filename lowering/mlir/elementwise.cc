@@ -76,7 +76,7 @@ Term inexact_float_op(const plan::Target& target, Op op, llvm::ArrayRef<Term> op
       break;
   }
   if (x.width() == 32) {
-    if (const std::optional<Term> result = emit_inline_math(op, x)) return *result;
+    if (const std::optional<Term> result = emit_inline_math(op, operands)) return *result;
   }
   return emit_library_math(target, op, operands);
 }

@@ -1,5 +1,7 @@
 #include "lazuli/lowering/mlir/inline_math.h"
 
+#include <mlir/Dialect/Math/IR/Math.h>
+
 #include <array>
 #include <bit>
 #include <limits>
@@ -16,10 +18,27 @@ constexpr double kExp2[] = {1, 0.693147004, 0.240222469, 0.0555071123, 0.0096712
 constexpr double kCoth[] = {1, 0.333332509, -0.0221336801};
 // 2 atanh(s / 2) / s, in s^2, for |s| <= 0.3432.
 constexpr std::array<double, 4> kLog = {1, 0.0833334699, 0.0124929957, 0.0023336478};
-// atanh(erf(x)) / x - 1, in x^2, for |x| <= 4.
-constexpr double kErf[] = {0.128379196,    0.102771334,    -0.000201273055, -0.000607065391,
-                           8.04089141e-05, -3.7560153e-06, -8.89970977e-08, 1.0164622e-08};
+// erf(x) = n / (n + m), with n = x + x^2 kErfN(x) and m = kErfM(x), for 0 <= x <= 4.
+constexpr double kErfN[] = {-0.237280577,  0.150179625,     0.0415154062, 0.0110844243,
+                            0.00679679075, -0.000376550015, 0.0015224634};
+constexpr double kErfM[] = {0.886226952, -1.21029079, 0.665907443, -0.18437171, 0.0256676693, -0.00143625773};
+// For f64 lanes that give an f32 result: exp2 as above; log2((1 + s) / (1 - s)) / s, in s^2, for |s| <=
+// 0.1716; and exp(x^2) erfc(x), in (x - 3) / (x + 3), for 0 <= x <= 10.1.
+constexpr double kWideExp2[] = {1,
+                                0.693147202859722,
+                                0.240226479133643,
+                                0.05550332460216,
+                                0.00961843735234911,
+                                0.00133988789711426,
+                                0.000153533745424327};
+constexpr double kWideLog2[] = {2.88539008179008, 0.961796673348977, 0.577083583616768, 0.411672801376504,
+                                0.340728541599671};
+constexpr double kWideErfc[] = {0.179001151260202,    -0.326233563825464,   0.245603798060931,
+                                -0.150115781660975,   0.0716658558849795,   -0.0243942384443326,
+                                0.00426891909186873,  0.000715787568334863, -0.000594625683164726,
+                                2.87564787784307e-05, 5.58628781431802e-05};
 
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kLn2 = std::numbers::ln2;
 constexpr double kLog2E = std::numbers::log2e;
 constexpr int kMantissaBits = 23;
@@ -105,19 +124,21 @@ Term logistic(Term x) {
   return numerator / fma(c - r, static_cast<double>(int64_t{1} << kShift), numerator);
 }
 
-// For 0 <= x <= 40. The denominator adds a positive term to the numerator, so the result is at most 1.
-Term bounded_tanh(Term x) {
-  const auto [half_power, r, c] = exp_quotient(x, 2, -1);
-  const Term numerator = fma(half_power - 0.5, c + r, r);
-  return numerator / (numerator + (c - r));
-}
+// In tanh and erf, the denominator is the numerator plus a term that is not negative. So the result is at
+// most 1, and the rounding errors of both fade as it gets there.
 
-Term tanh(Term x) { return add_sign_of(x, bounded_tanh(at_most(abs(x), 10))); }
+Term tanh(Term x) {
+  const auto [half_power, r, c] = exp_quotient(at_most(abs(x), 10), 2, -1);
+  const Term numerator = fma(half_power - 0.5, c + r, r);
+  return add_sign_of(x, numerator / (numerator + (c - r)));
+}
 
 Term erf(Term x) {
   const Term magnitude = at_most(abs(x), 4);
-  const Term excess = polynomial(magnitude * magnitude, kErf);
-  return add_sign_of(x, bounded_tanh(fma(magnitude, excess, magnitude)));
+  const Term n = polynomial(magnitude, kErfN);
+  const Term numerator = fma(magnitude * magnitude, n, magnitude);
+  const Term rest = at_least(polynomial(magnitude, kErfM), 0.0);
+  return add_sign_of(x, numerator / (numerator + rest));
 }
 
 Term to_float(Term x) { return integer_to_float(x, /*is_signed=*/true, 32); }
@@ -149,18 +170,21 @@ Term log_of_parts(Term exponent, Term f, double unit) {
 Term with_log_limits(Term x, Term result) {
   // The difference is below every logarithm, unless x is infinite or NaN.
   result = at_least(x - std::numeric_limits<float>::max(), result);
-  result = select(x == 0.0, -std::numeric_limits<double>::infinity(), result);
+  result = select(x == 0.0, -kInfinity, result);
   return nan_where(x < 0.0, result);
 }
 
-Term log(Term x, double unit) {
-  // Converting the bits of a subnormal number as an integer normalizes it. For other numbers that term is
-  // constant, and for subnormal ones the second is.
+// Converting the bits of a subnormal number as an integer normalizes it. For other numbers that term is
+// constant, and for subnormal ones the second is.
+Binade split_any_binade(Term x) {
   constexpr int32_t kLeastNormal = 1 << kMantissaBits;
   const Term bits = x.bits();
   const Term normalized = to_float(at_most(bits, kLeastNormal)).bits();
-  const auto [exponent, mantissa] =
-      split_binade(normalized + at_least(bits, kLeastNormal), bits_of(kLeastNormal));
+  return split_binade(normalized + at_least(bits, kLeastNormal), bits_of(kLeastNormal));
+}
+
+Term log(Term x, double unit) {
+  const auto [exponent, mantissa] = split_any_binade(x);
   return with_log_limits(x, log_of_parts(exponent, mantissa - 1, unit));
 }
 
@@ -173,10 +197,58 @@ Term log1p(Term x) {
   return add_sign_of(x, with_log_limits(sum, log_of_parts(exponent, f, 1)));
 }
 
+// The exponents of erfc and pow need more bits than f32 has, so these two compute in f64 lanes.
+
+// For |x| <= 1000.
+Term wide_exp2(Term x) {
+  constexpr double kOffset = 0x1.8p52 + 1023;
+  const Term shifted = x + kOffset;
+  const Term power = (shifted.bits() << 52).as_float();
+  return polynomial(x - (shifted - kOffset), kWideExp2) * power;
+}
+
+Term erfc(Term x) {
+  const Term magnitude = at_most(abs(x), 10.1).resize_float(64);
+  const Term below = magnitude - 3;
+  const Term scaled = polynomial(below / (magnitude + 3), kWideErfc);
+  const Term tail = (scaled * wide_exp2(magnitude * magnitude * -kLog2E)).resize_float(32);
+  return select(x < 0.0, x.number(2) - tail, tail);
+}
+
+// For x >= 0 and a finite y, but not 0^0 or infinity^0.
+Term positive_pow(Term x, Term y) {
+  const auto [exponent, mantissa] = split_any_binade(x);
+  const Term whole = with_log_limits(x, to_float(exponent)).resize_float(64);
+  const Term f = (mantissa - 1).resize_float(64);
+  const Term s = f / (f + 2);
+  const Term log2 = fma(s, polynomial(s * s, kWideLog2), whole);
+  return wide_exp2(at_most(at_least(log2 * y.resize_float(64), -200), 200)).resize_float(32);
+}
+
+Term is_whole(Term x) { return x.apply<mlir::math::TruncOp>() == x; }
+
+Term pow(Term x, Term y) {
+  // An exponent of this size is even, and gives the same power as an infinite one.
+  y = at_most(at_least(y, -0x1p100), 0x1p100);
+  Term result = positive_pow(abs(x), y);
+  const Term is_integer = is_whole(y);
+  const Term is_odd = is_integer & ~is_whole(y * 0.5);
+  result = select(is_odd, add_sign_of(x, result), result);
+  const Term is_negative = x < 0.0;
+  result = nan_where(is_negative & (x != -kInfinity) & ~is_integer, result);
+  const Term is_of_one = x == 1;
+  return select(is_of_one | (y == 0.0), 1, result);
+}
+
 }  // namespace
 
-std::optional<Term> emit_inline_math(ir::Op op, Term x) {
+std::optional<Term> emit_inline_math(ir::Op op, llvm::ArrayRef<Term> operands) {
+  const Term x = operands[0];
   switch (op) {
+    case ir::Op::kPow:
+      return pow(x, operands[1]);
+    case ir::Op::kErfc:
+      return erfc(x);
     case ir::Op::kExp:
       return exp(x);
     case ir::Op::kExp2:

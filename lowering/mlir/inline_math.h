@@ -9,6 +9,6 @@
 namespace lazuli::lowering {
 
 // Nothing if `op` has no inline form.
-std::optional<Term> emit_inline_math(ir::Op op, Term x);
+std::optional<Term> emit_inline_math(ir::Op op, llvm::ArrayRef<Term> operands);
 
 }  // namespace lazuli::lowering

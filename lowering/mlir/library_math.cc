@@ -6,6 +6,7 @@
 #include <mlir/IR/BuiltinOps.h>
 
 #include <algorithm>
+#include <numbers>
 #include <string>
 
 namespace lazuli::lowering {
@@ -25,6 +26,9 @@ Routine routine_for(Op op) {
   switch (op) {
     case Op::kSin:
     case Op::kCos:
+    case Op::kTan:
+    case Op::kLog:
+    case Op::kTanh:
     case Op::kAsin:
     case Op::kAcos:
     case Op::kAtan:
@@ -118,6 +122,13 @@ Term logarithmic(const plan::Target& target, Op op, Term x, double growth) {
   return select(is_large, y + y, y);
 }
 
+// And its lgamma. For large x, the duplication formula gives 2 lgamma(x / 2) + x ln(2).
+Term log_gamma(const plan::Target& target, Term x) {
+  const Term is_large = x > 0x1p100;
+  const Term y = call(target, Op::kLgamma, select(is_large, x * 0.5, x));
+  return select(is_large, fma(x, std::numbers::ln2, y + y), y);
+}
+
 }  // namespace
 
 Term emit_library_math(const plan::Target& target, Op op, llvm::ArrayRef<Term> operands) {
@@ -132,6 +143,8 @@ Term emit_library_math(const plan::Target& target, Op op, llvm::ArrayRef<Term> o
       return logarithmic(target, op, x, 2);
     case Op::kLog1p:
       return logarithmic(target, op, x, 1);
+    case Op::kLgamma:
+      return log_gamma(target, x);
     case Op::kLogistic: {
       const Term decay = call(target, Op::kExp, -abs(x));
       const Term numerator = select(x >= 0.0, 1, decay);
