@@ -1,6 +1,7 @@
 // The Tensor API.
 #pragma once
 
+#include "lazuli/compiler/lazy/compiled.h"
 #include "lazuli/compiler/lazy/from_data.h"
 #include "lazuli/compiler/lazy/tensor.h"
 #include "lazuli/runtime/stats.h"

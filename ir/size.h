@@ -44,8 +44,12 @@ class Size {
   friend Size floor_div(Size a, Size b) {
     return are_constant(a, b) && a.bits_ >= 0 ? a.bits_ / b.bits_ : apply(a, '/', b);
   }
-  friend Size min(Size a, Size b) { return are_constant(a, b) ? (a.bits_ < b.bits_ ? a : b) : apply(a, '<', b); }
-  friend Size max(Size a, Size b) { return are_constant(a, b) ? (a.bits_ > b.bits_ ? a : b) : apply(a, '>', b); }
+  friend Size min(Size a, Size b) {
+    return are_constant(a, b) ? (a.bits_ < b.bits_ ? a : b) : apply(a, '<', b);
+  }
+  friend Size max(Size a, Size b) {
+    return are_constant(a, b) ? (a.bits_ > b.bits_ ? a : b) : apply(a, '>', b);
+  }
 
   // True only if it holds for all values of the symbols.
   friend bool surely_less(Size a, Size b) { return are_constant(a, b) ? a.bits_ < b.bits_ : proves(a, 1, b); }

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "lazuli/ir/builder.h"
+#include "lazuli/ir/strided.h"
 
 namespace lazuli::lazy {
 
@@ -26,6 +27,7 @@ struct Inputs {
   std::span<const ir::Index> sizes;
   std::span<const BodyPtr> bodies;
   DType dtype;  // Of the result, where record() was given it.
+  ir::Example example = ir::no_example;
 };
 
 // How a recorded op becomes IR. It runs only when a graph is compiled, so it may be slow and build many nodes.

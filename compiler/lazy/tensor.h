@@ -104,8 +104,7 @@ class Tensor {
   Tensor slice(int64_t dim = 0, std::optional<Size> start = std::nullopt, std::optional<Size> end = std::nullopt,
                int64_t step = 1) const;
   Tensor narrow(int64_t dim, Size start, Size length) const;
-  // The start is an integer scalar. It is evaluated, so that the result is a view; inside a traced function,
-  // where it cannot be, the result is a copy that refuses writes.
+  // The start is an integer scalar. It is evaluated here, except inside a traced function.
   Tensor narrow(int64_t dim, const Tensor& start, Size length) const;
   Tensor permute(IntArrayRef dims) const;
   Tensor transpose(int64_t dim0, int64_t dim1) const;

@@ -1,0 +1,25 @@
+// Keeps a loop that reads nothing in bounded memory. Past a budget, the latest op is evaluated, at a point
+// that depends only on the last few ops, so that a repeated step is cut alike each time and hits the cache.
+#pragma once
+
+#include <cstdint>
+
+namespace lazuli::lazy {
+
+class Node;
+
+// An upper estimate of the pending work behind a node.
+struct alignas(8) Backlog {
+  uint16_t depth = 0;  // The ops on the longest path.
+  uint16_t least_mark =
+      UINT16_MAX;      // Of the earlier ops on that path. A cut falls on an op with a mark as low.
+  uint32_t birth = 0;  // The data that this thread had made when the oldest op was recorded, in KiB.
+};
+
+Backlog backlog_of(const Node& node);
+void count_new_data(int64_t bytes);
+
+// Evaluates the node if its backlog calls for a cut here.
+void flush_if_due(Node& node);
+
+}  // namespace lazuli::lazy

@@ -1,0 +1,175 @@
+#include "lazuli/compiler/lazy/core/evaluate.h"
+
+#include <absl/cleanup/cleanup.h>
+
+#include <algorithm>
+#include <condition_variable>
+
+#include "lazuli/compiler/lazy/core/failure.h"
+#include "lazuli/compiler/lazy/core/liveness.h"
+#include "lazuli/compiler/lazy/core/program_cache.h"
+#include "lazuli/compiler/lazy/fail.h"
+
+namespace lazuli::lazy {
+namespace {
+
+std::condition_variable& run_ended() {
+  static auto* const condition = new std::condition_variable;
+  return *condition;
+}
+
+// What a failed run leaves to sort out.
+struct Aftermath {
+  absl::Status status;
+  NodeRefs lost;     // Inputs that were overwritten.
+  NodeRefs checked;  // The nodes with checks, operands first.
+};
+
+// One thread's evaluations. It keeps its memory, so that a warm one allocates only its results.
+class Evaluator {
+ public:
+  std::optional<Aftermath> run(ArrayRef<NodeRef> roots, Purpose purpose) {
+    const absl::Cleanup finish = [this] { end_run(); };
+    prepare(roots, purpose);
+    if (outputs_.empty()) return std::nullopt;
+
+    const ExecutablePtr executable = ProgramCache::shared().find_or_compile(structure_, numbers_, symbols_);
+    for (int64_t& symbol : symbols_) addresses_.push_back(&symbol);
+    results_.resize(outputs_.size());
+    if (const std::unique_ptr<RunFailure> failure =
+            executable->run_unchecked(addresses_, symbols_, results_)) {
+      Aftermath aftermath{.status = failure->status, .checked = std::move(checked_)};
+      for (const int input : failure->overwritten_inputs) aftermath.lost.push_back(inputs_[input]);
+      return aftermath;
+    }
+    const std::vector<int>& reused_inputs = executable->info().reused_inputs;
+    for (size_t i = 0; i < results_.size(); ++i) {
+      if (!results_[i]) results_[i] = std::move(inputs_[reused_inputs[i]]->buffer);
+    }
+    has_results_ = true;
+    return std::nullopt;
+  }
+
+ private:
+  void prepare(ArrayRef<NodeRef> roots, Purpose purpose) {
+    std::unique_lock lock(graph_mutex());
+    while (const Node* obstacle = walk_from(roots)) {
+      if (obstacle->state() == Node::State::kStandIn) {
+        fail(
+            "eval: this tensor was made inside a traced function, so it has no value; return it from there "
+            "instead");
+      }
+      if (obstacle->state() == Node::State::kFailed) {
+        count_failure();
+        throw Error(obstacle->failure->message);
+      }
+      run_ended().wait(lock);
+    }
+    add_watchers(walk_, owned_);
+    choose_outputs(walk_, purpose);
+    encode(walk_, structure_, numbers_);
+    claim_nodes();
+  }
+
+  const Node* walk_from(ArrayRef<NodeRef> roots) {
+    walk_.clear();
+    for (const NodeRef& root : roots) {
+      if (root->is_filled()) continue;
+      if (const Node* obstacle = walk_.add_root(*root)) return obstacle;
+    }
+    return nullptr;
+  }
+
+  // Once the mutex is free, other threads may fill the nodes in between, and so let go of the inputs.
+  void claim_nodes() {
+    structure_.outputs.clear();
+    uint32_t position = 0;
+    for (const Visit& visit : walk_.visits()) {
+      Node& node = *visit.node;
+      if (node.is_filled()) {
+        inputs_.emplace_back(node);
+        addresses_.push_back(node.data());
+      } else if (node.recipe->checks) {
+        checked_.emplace_back(node);
+      }
+      if (visit.is_output) {
+        structure_.outputs.push_back(position);
+        outputs_.emplace_back(node);
+        node.history.is_running = true;
+      }
+      ++position;
+    }
+  }
+
+  void end_run() {
+    if (!outputs_.empty()) {
+      const std::scoped_lock lock(graph_mutex());
+      for (size_t i = 0; i < outputs_.size(); ++i) {
+        outputs_[i]->history.is_running = false;
+        if (has_results_) outputs_[i]->fill(std::move(results_[i]), owned_);
+      }
+      run_ended().notify_all();
+    }
+    has_results_ = false;
+    for (NodeRefs* nodes : {&inputs_, &checked_, &outputs_, &owned_}) nodes->clear();
+    addresses_.clear();
+    results_.clear();
+    structure_.bodies.clear();
+  }
+
+  Walk walk_;
+  Structure structure_;
+  Numbers numbers_;
+  Ints symbols_;
+  NodeRefs inputs_;
+  NodeRefs checked_;
+  NodeRefs outputs_;
+  NodeRefs owned_;  // To let go of once the mutex is free.
+  std::vector<void*> addresses_;
+  std::vector<Buffer> results_;
+  bool has_results_ = false;
+};
+
+NodeRefs watchers_of(const Node& node) {
+  NodeRefs watchers;
+  const std::scoped_lock lock(graph_mutex());
+  for (Node* watcher = node.first_watcher(); watcher != nullptr; watcher = watcher->next_watcher()) {
+    if (NodeRef alive = watcher->try_retain()) watchers.push_back(std::move(alive));
+  }
+  return watchers;
+}
+
+// Marks each node whose own check fails, by running them one at a time.
+void blame(const NodeRefs& checked) {
+  for (const NodeRef& node : checked) {
+    // The results of a node that has several stand in for it.
+    const NodeRefs roots = node->recipe->build != nullptr ? NodeRefs{node} : watchers_of(*node);
+    try {
+      evaluate(roots, Purpose::kBlame);
+    } catch (
+        const Error&) {  // NOLINT(bugprone-empty-catch): the node is marked, and the first error is reported.
+    }
+  }
+}
+
+}  // namespace
+
+void evaluate(ArrayRef<NodeRef> roots, Purpose purpose) {
+  if (std::ranges::all_of(roots, [](const NodeRef& root) { return root->is_filled(); })) return;
+  const std::optional<Aftermath> aftermath = PerThread<Evaluator>::get().run(roots, purpose);
+  if (!aftermath) return;
+
+  const std::string message(aftermath->status.message());
+  for (const NodeRef& input : aftermath->lost) mark_failed(*input, message);
+  if (absl::IsOutOfRange(aftermath->status) && !aftermath->checked.empty()) {
+    // While blaming, all the checks before the last have passed.
+    if (aftermath->checked.size() == 1 || purpose == Purpose::kBlame) {
+      mark_failed(*aftermath->checked.back(), message);
+    } else {
+      blame(aftermath->checked);
+    }
+  }
+  throw Error(message);
+}
+
+}  // namespace lazuli::lazy

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+
+#include "lazuli/compiler/lazy/core/node.h"
+
+namespace lazuli::lazy {
+
+enum class Purpose : uint8_t {
+  kRead,
+  kFlush,  // To cut a backlog: whatever tensors hold on the way is stored too.
+  kBlame,  // To find which check failed: no buffer is overwritten.
+};
+
+// Fills the roots, in one graph. Throws Error if one depends on a failed check.
+void evaluate(ArrayRef<NodeRef> roots, Purpose purpose = Purpose::kRead);
+
+}  // namespace lazuli::lazy

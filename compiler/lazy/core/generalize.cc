@@ -1,0 +1,155 @@
+#include "lazuli/compiler/lazy/core/generalize.h"
+
+#include <absl/strings/str_cat.h>
+
+#include <algorithm>
+#include <map>
+
+namespace lazuli::lazy {
+namespace {
+
+// One number in each sample.
+using Column = Ints;
+
+struct Changing {
+  int32_t first_slot = 0;
+  bool is_extent = false;
+  std::optional<ir::Index> expression;
+};
+// Rising, so that a column comes after those that it may be made of.
+using Columns = std::map<Column, Changing>;
+
+// The search for a relation takes time in the square of the columns that it looks at.
+constexpr int64_t kMaxCandidates = 64;
+
+bool is_modest(const Column& column) {
+  return std::ranges::all_of(column, [](int64_t value) { return value >= 0 && value <= ir::kMaxExtent; });
+}
+
+// Explains a column by smaller ones.
+class RelationFinder {
+ public:
+  explicit RelationFinder(const Columns& columns) : columns_(columns) {}
+
+  // The likelier relations come first, since two samples often fit several.
+  std::optional<ir::Index> find(const Column& column) const {
+    if (!is_modest(column)) return std::nullopt;
+    if (auto shifted = find_affine(column, 1)) return shifted;
+    if (auto product = find_pair(column, true)) return product;
+    if (auto sum = find_pair(column, false)) return sum;
+    return find_affine(column, INT32_MAX);
+  }
+
+  void add(const Columns::value_type& known) {
+    if (std::ssize(known_) < kMaxCandidates && is_modest(known.first)) known_.push_back(&known);
+  }
+
+ private:
+  std::optional<ir::Index> find_affine(const Column& column, int64_t max_slope) const {
+    for (const auto* known : known_) {
+      const auto& [base, changing] = *known;
+      if (changing.expression->as_atom() == nullptr) continue;
+      const size_t other =
+          std::ranges::find_if(base, [&](int64_t value) { return value != base[0]; }) - base.begin();
+      const int64_t slope = (column[other] - column[0]) / (base[other] - base[0]);
+      if (slope < 1 || slope > max_slope || base[0] > ir::kMaxExtent / slope) continue;
+      bool fits = true;
+      for (size_t i = 1; i < column.size(); ++i) {
+        const int64_t change = column[i] - column[0];
+        fits &= change % slope == 0 && change / slope == base[i] - base[0];
+      }
+      ir::Index expression = (*changing.expression - base[0]) * slope + column[0];
+      if (fits && expression.lower_bound() >= 0) return expression;
+    }
+    return std::nullopt;
+  }
+
+  std::optional<ir::Index> find_pair(const Column& column, bool is_product) const {
+    for (const auto* known : known_) {
+      const auto& [part, changing] = *known;
+      Column rest;
+      for (size_t i = 0; i < column.size(); ++i) {
+        if (is_product && (part[i] == 0 || column[i] % part[i] != 0)) break;
+        rest.push_back(is_product ? column[i] / part[i] : column[i] - part[i]);
+      }
+      const auto other = columns_.find(rest);
+      if (other == columns_.end() || !other->second.expression) continue;
+      return is_product ? *changing.expression * *other->second.expression
+                        : *changing.expression + *other->second.expression;
+    }
+    return std::nullopt;
+  }
+
+  const Columns& columns_;
+  std::vector<const Columns::value_type*> known_;
+};
+
+int64_t lower_bound_of(const Column& column, bool is_extent) {
+  const int64_t least = std::ranges::min(column);
+  if (least < 0) return -ir::kMaxExtent;
+  return is_extent && least > 0 ? 1 : 0;
+}
+
+const std::string& name_of(const ir::Index& symbol) { return symbol.as_atom()->name; }
+
+}  // namespace
+
+Generalization::Generalization(std::span<const Numbers> samples, const std::vector<bool>& extents)
+    : expressions_(samples[0].begin(), samples[0].end()), first_equal_(extents.size(), kConstant) {
+  Columns columns;
+  std::vector<const Changing*> changing_at(extents.size());
+  for (int32_t slot = 0; slot < std::ssize(extents); ++slot) {
+    Column column;
+    for (const Numbers& sample : samples) column.push_back(sample[slot]);
+    if (std::ranges::count(column, column[0]) == std::ssize(column)) continue;
+    Changing& changing = columns.try_emplace(column, Changing{.first_slot = slot}).first->second;
+    changing.is_extent |= extents[slot];
+    has_symbolic_extent_ |= extents[slot];
+    changing_at[slot] = &changing;
+  }
+
+  RelationFinder finder(columns);
+  std::map<std::string, const Changing*> by_name;
+  for (auto& entry : columns) {
+    auto& [column, changing] = entry;
+    changing.expression = finder.find(column);
+    if (!changing.expression) {
+      const std::string name = absl::StrCat("s", by_name.size());
+      changing.expression = ir::Index::symbol(name, lower_bound_of(column, changing.is_extent));
+      by_name[name] = &changing;
+    }
+    finder.add(entry);
+  }
+
+  for (const auto& [name, changing] : by_name) {
+    symbols_.push_back(*changing->expression);
+    symbol_slots_.push_back(changing->first_slot);
+  }
+  for (size_t slot = 0; slot < extents.size(); ++slot) {
+    if (changing_at[slot] == nullptr) continue;
+    expressions_[slot] = *changing_at[slot]->expression;
+    first_equal_[slot] = changing_at[slot]->first_slot;
+  }
+}
+
+bool Generalization::bind(const Numbers& numbers, Ints& values) const {
+  values.clear();
+  for (const int32_t slot : symbol_slots_) values.push_back(numbers[slot]);
+  for (int32_t slot = 0; slot < std::ssize(numbers); ++slot) {
+    const int32_t first = first_equal_[slot];
+    if (first == slot) {
+      if (evaluate(expressions_[slot], values) != numbers[slot]) return false;
+    } else if (numbers[slot] != (first == kConstant ? expressions_[slot].constant() : numbers[first])) {
+      return false;
+    }
+  }
+  return true;
+}
+
+std::optional<int64_t> Generalization::evaluate(const ir::Index& index, const Ints& values) const {
+  return index.evaluate([&](const ir::Atom& symbol) {
+    return values[std::ranges::lower_bound(symbols_, symbol.name, {}, name_of) - symbols_.begin()];
+  });
+}
+
+}  // namespace lazuli::lazy

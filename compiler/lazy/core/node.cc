@@ -1,0 +1,140 @@
+#include "lazuli/compiler/lazy/core/node.h"
+
+#include "lazuli/compiler/lazy/core/failure.h"
+#include "lazuli/runtime/stats.h"
+
+namespace lazuli::lazy {
+namespace {
+
+constexpr uint32_t kHashFactor = 0x9e3779b1;
+// An operand's hash leaves the word after four levels.
+constexpr int kHashShift = 8;
+constexpr int64_t kByteCountLimit = int64_t{1} << 42;
+
+}  // namespace
+
+std::mutex& graph_mutex() {
+  static constinit std::mutex mutex;
+  return mutex;
+}
+
+Node::Node(State state, const Recipe* op, DType type, SizeList sizes)
+    : recipe(op), dtype(type), shape(sizes.begin(), sizes.end()), state_(state) {
+  tally(Counter::kLiveNodes);
+  if (state == State::kPending) tally(Counter::kPendingNodes);
+}
+
+Node::~Node() {
+  tally(Counter::kLiveNodes, -1);
+  if (is_pending()) tally(Counter::kPendingNodes, -1);
+}
+
+NodeRef Node::from_buffer(DType dtype, SizeList shape, Buffer buffer) {
+  NodeRef node = NodeRef::adopt(new Node(State::kFilled, nullptr, dtype, shape));
+  count_new_data(buffer.size());
+  node->buffer = std::move(buffer);
+  return node;
+}
+
+NodeRef Node::from_scalar(Scalar scalar) {
+  NodeRef node = NodeRef::adopt(new Node(State::kFilled, nullptr, scalar.dtype(), {}));
+  scalar.store(node->data());
+  return node;
+}
+
+NodeRef Node::stand_in(DType dtype, SizeList shape) {
+  return NodeRef::adopt(new Node(State::kStandIn, nullptr, dtype, shape));
+}
+
+NodeRef Node::pending(const Recipe& recipe, DType dtype, SizeList shape) {
+  return NodeRef::adopt(new Node(State::kPending, &recipe, dtype, shape));
+}
+
+void Node::seal() {
+  op_hash = recipe->hash * kHashFactor;
+  for (const int64_t attribute : attributes()) op_hash = (op_hash + attribute) * kHashFactor;
+  uint32_t earlier = 0;
+  bool needs_check = recipe->checks;
+  for (const NodeRef& operand : operands) {
+    earlier = earlier * kHashFactor + operand->hash;
+    needs_check |= operand->can_fail.load(std::memory_order_relaxed);
+  }
+  hash = op_hash + (earlier << kHashShift);
+  can_fail.store(needs_check, std::memory_order_relaxed);
+  failures_seen.store(failure_count(), std::memory_order_relaxed);
+  backlog.store(backlog_of(*this), std::memory_order_relaxed);
+}
+
+int64_t Node::byte_count() const {
+  const Size count = ir::product(shape);
+  if (!count.is_constant() || count.constant() > kByteCountLimit) return kByteCountLimit;
+  return count.constant() * byte_width(dtype);
+}
+
+void Node::fill(Buffer result, NodeRefs& released) {
+  count_new_data(result.size());
+  buffer = std::move(result);
+  can_fail.store(false, std::memory_order_relaxed);
+  finish(State::kFilled, released);
+}
+
+void Node::fail(Failure cause, NodeRefs& released) {
+  if (failure != nullptr) {
+    released.push_back(std::move(cause.fallback));
+    return;
+  }
+  failure = std::make_unique<Failure>(std::move(cause));
+  can_fail.store(true, std::memory_order_relaxed);
+  finish(State::kFailed, released);
+}
+
+void Node::finish(State state, NodeRefs& released) {
+  if (is_pending()) tally(Counter::kPendingNodes, -1);
+  stop_watching();
+  for (NodeRef& operand : operands) released.push_back(std::move(operand));
+  operands.clear();
+  bodies.clear();
+  state_.store(state, std::memory_order_release);
+}
+
+void Node::start_watching() {
+  const std::scoped_lock lock(graph_mutex());
+  is_watcher_ = true;
+  watcher_link_ = &operands[0]->first_watcher_;
+  next_watcher_ = std::exchange(*watcher_link_, this);
+  if (next_watcher_ != nullptr) next_watcher_->watcher_link_ = &next_watcher_;
+}
+
+void Node::stop_watching() {
+  if (!is_watching()) return;
+  *watcher_link_ = next_watcher_;
+  if (next_watcher_ != nullptr) next_watcher_->watcher_link_ = watcher_link_;
+  watcher_link_ = nullptr;
+}
+
+NodeRef Node::try_retain() {
+  uint64_t counts = counts_.load(std::memory_order_relaxed);
+  while (counts != 0 && !counts_.compare_exchange_weak(counts, counts + 1)) {
+  }
+  return NodeRef::adopt(counts != 0 ? this : nullptr);
+}
+
+void Node::destroy(Node* node) {
+  absl::InlinedVector<Node*, 16> dying = {node};
+  const auto let_go = [&](NodeRef& ref) {
+    if (Node* other = ref.detach(); other != nullptr && other->drop(1)) dying.push_back(other);
+  };
+  while (!dying.empty()) {
+    node = dying.back();
+    dying.pop_back();
+    if (node->is_watcher_) {
+      const std::scoped_lock lock(graph_mutex());
+      node->stop_watching();
+    }
+    for (NodeRef& operand : node->operands) let_go(operand);
+    if (node->failure != nullptr) let_go(node->failure->fallback);
+    delete node;
+  }
+}
+
+}  // namespace lazuli::lazy

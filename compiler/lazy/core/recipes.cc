@@ -1,0 +1,100 @@
+#include "lazuli/compiler/lazy/core/recipes.h"
+
+#include "lazuli/compiler/lazy/core/liveness.h"
+#include "lazuli/ir/ops.h"
+#include "lazuli/ir/strided.h"
+
+namespace lazuli::lazy {
+namespace {
+
+ir::Shape shape_from(std::span<const ir::Index> sizes) { return {sizes.begin(), sizes.end()}; }
+
+ir::StridedView view_from(const Inputs& in) {
+  const size_t rank = in.sizes.size() / 2;
+  return {shape_from(in.sizes.first(rank)), shape_from(in.sizes.subspan(rank, rank)), in.sizes.back()};
+}
+
+ir::Handle build_view(const Inputs& in) {
+  // Any view of a parameter is a direct address, so nothing is gained there by assuming what is not proven.
+  const bool is_parameter = in.operands[0].value().node->op() == ir::Op::kParameter;
+  return ir::read_strided(in.operands[0], view_from(in),
+                          is_parameter ? ir::Example(ir::no_example) : in.example);
+}
+
+ir::Handle build_update(const Inputs& in) {
+  const ir::StridedView view = view_from(in);
+  const ir::Handle source = ir::broadcast_to(ir::convert(in.operands[1], in.dtype), view.sizes);
+  return ir::write_strided(in.operands[0], source, view, in.example);
+}
+
+ir::Handle build_copy(const Inputs& in) {
+  return ir::broadcast_to(ir::convert(in.operands[0], in.dtype), shape_from(in.sizes));
+}
+
+constexpr Recipe kCopy{.name = "copy", .build = build_copy, .is_free = true};
+constexpr Recipe kResult{.name = "result",
+                         .build = [](const Inputs& in) { return in.operands[in.attributes[0]]; }};
+
+// Numbers that address nothing become 0, so that they cannot tell equal graphs apart.
+void add_geometry(Node& node, const ir::Geometry& geometry) {
+  const bool is_empty = geometry.is_empty();
+  for (const Size size : geometry.sizes) node.numbers.push_back(size.constant());
+  for (int64_t d = 0; d < geometry.rank(); ++d) {
+    node.numbers.push_back(is_empty || geometry.sizes[d] == 1 ? 0 : geometry.strides[d].constant());
+  }
+  node.numbers.push_back(is_empty ? 0 : geometry.offset.constant());
+}
+
+NodeRef pending_write(const Recipe& recipe, NodeRef storage, NodeRef source) {
+  NodeRef node = Node::pending(recipe, storage->dtype, storage->shape);
+  node->operands.push_back(std::move(storage));
+  node->operands.push_back(std::move(source));
+  node->seal();
+  return node;
+}
+
+}  // namespace
+
+constinit const Recipe kView{.name = "view", .build = build_view, .is_free = true};
+constinit const Recipe kUpdate{.name = "update", .build = build_update};
+constinit const Recipe kOverwrite{.name = "overwrite",
+                                  .build = [](const Inputs& in) { return in.operands[1]; }};
+
+NodeRef view_of(NodeRef storage, const ir::Geometry& geometry) {
+  NodeRef node = Node::pending(kView, storage->dtype, geometry.sizes);
+  add_geometry(*node, geometry);
+  node->operands.push_back(std::move(storage));
+  node->seal();
+  if (is_sliver_of(*node, *node->operands[0])) node->start_watching();
+  return node;
+}
+
+NodeRef update_of(NodeRef storage, NodeRef source, const ir::Geometry& geometry) {
+  NodeRef node = pending_write(kUpdate, std::move(storage), std::move(source));
+  add_geometry(*node, geometry);
+  return node;
+}
+
+NodeRef overwrite_of(NodeRef old_value, NodeRef new_value) {
+  return pending_write(kOverwrite, std::move(old_value), std::move(new_value));
+}
+
+NodeRef copy_of(NodeRef value, DType dtype, SizeList shape) {
+  NodeRef node = Node::pending(kCopy, dtype, shape);
+  for (const Size size : shape) node->numbers.push_back(size.constant());
+  node->operands.push_back(std::move(value));
+  node->seal();
+  return node;
+}
+
+NodeRef result_of(NodeRef op, int64_t index, DType dtype, SizeList shape) {
+  NodeRef node = Node::pending(kResult, dtype, shape);
+  node->numbers.push_back(index);
+  node->attribute_count = 1;
+  node->operands.push_back(std::move(op));
+  node->seal();
+  node->start_watching();
+  return node;
+}
+
+}  // namespace lazuli::lazy

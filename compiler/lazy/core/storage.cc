@@ -1,0 +1,105 @@
+#include "lazuli/compiler/lazy/core/storage.h"
+
+#include <thread>
+
+#include "lazuli/compiler/lazy/core/evaluate.h"
+#include "lazuli/compiler/lazy/core/failure.h"
+#include "lazuli/compiler/lazy/core/recipes.h"
+#include "lazuli/compiler/lazy/core/trace.h"
+
+namespace lazuli::lazy {
+
+StorageRef Storage::make(NodeRef value) {
+  StorageRef storage = StorageRef::adopt(new Storage(value.detach()));
+  if (const Trace* trace = Trace::current()) storage->trace = trace->token();
+  return storage;
+}
+
+NodeRef Storage::load() {
+  Trace* tracing = Trace::current();
+  return tracing != nullptr ? tracing->load(*this) : load_own();
+}
+
+void Storage::modify(absl::FunctionRef<NodeRef(NodeRef)> write) {
+  Trace* tracing = Trace::current();
+  return tracing != nullptr ? tracing->modify(*this, write) : modify_own(write);
+}
+
+NodeRef Storage::load_own() {
+  for (;;) {
+    lock();
+    NodeRef value(*value_);
+    unlock();
+    if (!value->can_fail.load(std::memory_order_relaxed)) return value;
+    NodeRef fallback = find_fallback(*value);
+    if (!fallback) return value;
+    replace(value.get(), std::move(fallback));
+  }
+}
+
+void Storage::modify_own(absl::FunctionRef<NodeRef(NodeRef)> write) {
+  for (;;) {
+    const NodeRef old_value = load_own();
+    NodeRef next = write(old_value);
+    if (next == old_value) return;
+    next->was_written.store(true, std::memory_order_relaxed);
+    old_value->was_overwritten.store(true, std::memory_order_relaxed);
+    if (replace(old_value.get(), std::move(next))) return;
+  }
+}
+
+void Storage::lock() {
+  while (is_locked_.exchange(true, std::memory_order_acquire)) std::this_thread::yield();
+}
+
+bool Storage::replace(const Node* expected, NodeRef next) {
+  lock();
+  Node* const old_value = value_;
+  if (old_value == expected) {
+    value_ = next.detach();
+    value_->hold();
+  }
+  unlock();
+  if (old_value != expected) return false;
+  old_value->release(1 + Node::kHolder);
+  return true;
+}
+
+Tensor TensorState::holding(NodeRef value) {
+  const Node& node = *value;
+  Tensor tensor;
+  tensor.state_ = new TensorState(Storage::make(std::move(value)), node.dtype);
+  tensor.state_->is_whole = true;
+  tensor.state_->geometry.lay_out(node.shape);
+  return tensor;
+}
+
+Tensor TensorState::viewing(StorageRef storage, DType dtype, ir::Geometry geometry, bool is_whole) {
+  Tensor tensor;
+  tensor.state_ = new TensorState(std::move(storage), dtype);
+  tensor.state_->is_whole = is_whole;
+  tensor.state_->geometry = std::move(geometry);
+  return tensor;
+}
+
+NodeRef read(const Tensor& tensor) {
+  const TensorState& state = TensorState::of(tensor);
+  NodeRef value = state.storage->load();
+  if (state.equals(*value)) return value;
+  return view_of(std::move(value), state.geometry);
+}
+
+NodeRef evaluate_storage(const char* op, const Tensor& tensor) {
+  if (const Trace* trace = Trace::current()) {
+    fail(
+        "%s: a value cannot be read inside %s, which records the function once and replays it for other "
+        "values; "
+        "return the tensor and read it outside, or choose with where() or cond()",
+        op, trace->op());
+  }
+  NodeRef value = TensorState::of(tensor).storage->load_own();
+  evaluate(value);
+  return value;
+}
+
+}  // namespace lazuli::lazy

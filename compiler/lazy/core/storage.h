@@ -1,0 +1,95 @@
+#pragma once
+
+#include <absl/functional/function_ref.h>
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+
+#include "lazuli/compiler/lazy/core/node.h"
+#include "lazuli/compiler/lazy/fail.h"
+#include "lazuli/ir/geometry.h"
+
+namespace lazuli::lazy {
+
+class Storage;
+using StorageRef = Ref<Storage>;
+
+// Shared by the storages that one traced function makes.
+struct TraceToken {};
+
+// What aliases share: the current value. A write replaces it, and values computed earlier keep the old one.
+class Storage : public Pooled<Storage> {
+ public:
+  static StorageRef make(NodeRef value);
+
+  // These two pass through the function that this thread is tracing, if any.
+  NodeRef load();
+  // Gives `write` the current value and takes its result; again, if another thread wrote in between.
+  void modify(absl::FunctionRef<NodeRef(NodeRef)> write);
+
+  // The same, whatever is being traced.
+  NodeRef load_own();
+  void modify_own(absl::FunctionRef<NodeRef(NodeRef)> write);
+
+  void retain() { references_.add(); }
+  void release() {
+    if (references_.remove()) delete this;
+  }
+
+  // Compiled functions count themselves here, and trace again when a variable may have moved to another
+  // tensor.
+  std::atomic<uint32_t> captures = 0;
+  std::atomic<uint32_t> rebinds = 0;
+  void note_rebind() {
+    if (captures.load(std::memory_order_relaxed) > 0) ++rebinds;
+  }
+  bool is_only_captured() const { return references_.get() <= captures; }
+  bool is_unique() const { return references_.get() == 1; }
+
+  std::shared_ptr<const TraceToken> trace;  // Of the function that made it.
+
+ private:
+  explicit Storage(Node* value) : value_(value) { value->hold(); }
+  ~Storage() { value_->release(1 + Node::kHolder); }
+
+  void lock();
+  void unlock() { is_locked_.store(false, std::memory_order_release); }
+  bool replace(const Node* expected, NodeRef next);
+
+  ReferenceCount references_;
+  std::atomic<bool> is_locked_ = false;
+  Node* value_;
+};
+
+// What the handles of one tensor share.
+struct TensorState : Pooled<TensorState> {
+  TensorState(StorageRef viewed, DType type) : storage(std::move(viewed)), dtype(type) {}
+
+  static TensorState& of(const Tensor& tensor) {
+    if (tensor.state_ == nullptr) fail("the tensor is undefined: it was never assigned, or was moved from");
+    return *tensor.state_;
+  }
+  // A tensor with new storage.
+  static Tensor holding(NodeRef value);
+  static Tensor viewing(StorageRef storage, DType dtype, ir::Geometry geometry, bool is_whole = false);
+
+  // Whether the tensor is that value of its storage, with no view in between.
+  bool equals(const Node& value) const { return is_whole && value.shape == geometry.sizes; }
+
+  ReferenceCount references;
+  StorageRef storage;
+  DType dtype;
+  // It was made with its storage. A view that happens to cover everything is not, or the structure of a
+  // loop's graph would change with its numbers.
+  bool is_whole = false;
+  ir::Geometry geometry;
+};
+
+// The tensor's elements as they are now, in row-major order.
+NodeRef read(const Tensor& tensor);
+
+// The value of the tensor's storage, filled. `op` names the reader in errors.
+NodeRef evaluate_storage(const char* op, const Tensor& tensor);
+
+}  // namespace lazuli::lazy

@@ -1,0 +1,103 @@
+// A tensor's handle and properties.
+#include "lazuli/compiler/lazy/tensor.h"
+
+#include "lazuli/compiler/lazy/core/evaluate.h"
+#include "lazuli/compiler/lazy/core/storage.h"
+#include "lazuli/compiler/lazy/record.h"
+
+namespace lazuli {
+namespace {
+
+using lazy::TensorState;
+
+const ir::Geometry& geometry_of(const Tensor& tensor) { return TensorState::of(tensor).geometry; }
+
+IntArrayRef constant_sizes(const char* op, const Sizes& sizes) {
+  for (const Size size : sizes) lazy::constant_size(op, size);
+  return {reinterpret_cast<const int64_t*>(sizes.data()), sizes.size()};
+}
+
+Size entry_at(const char* op, const Sizes& list, int64_t dim) {
+  if (list.empty()) lazy::fail("%s: dim %d was asked of a tensor that has no dims", op, dim);
+  return list[lazy::wrap_dim(op, dim, std::ssize(list))];
+}
+
+}  // namespace
+
+std::string lazy::type_string(const Tensor& tensor) {
+  return std::string(name_of(tensor.dtype())) + tensor.sym_sizes().to_string();
+}
+
+void lazy::check_shape(const char* op, SizeList shape) {
+  if (const absl::Status status = ir::check_sizes(shape); !status.ok()) fail("%s: %s", op, status.message());
+  for (const Size size : shape) {
+    if (!is_tracing()) constant_size(op, size);
+  }
+}
+
+Tensor::Tensor(const Tensor& other) : state_(other.state_) {
+  if (state_ != nullptr) state_->references.add();
+}
+
+void Tensor::release() noexcept {
+  if (state_->references.remove()) delete state_;
+}
+
+Tensor& Tensor::operator=(const Tensor& other) & {
+  Tensor copy = other;
+  if (state_ != nullptr && state_ != copy.state_) state_->storage->note_rebind();
+  std::swap(state_, copy.state_);
+  return *this;
+}
+
+Tensor& Tensor::operator=(Tensor&& other) & noexcept {
+  Tensor taken = std::move(other);
+  // A swap moves out of one variable before it assigns to it.
+  for (TensorState* state : {state_, taken.state_}) {
+    if (state != nullptr) state->storage->note_rebind();
+  }
+  std::swap(state_, taken.state_);
+  return *this;
+}
+
+Tensor& Tensor::operator=(const Tensor& source) && {
+  copy_(source);
+  return *this;
+}
+
+Tensor& Tensor::operator=(Scalar value) && {
+  fill_(value);
+  return *this;
+}
+
+DType Tensor::dtype() const { return TensorState::of(*this).dtype; }
+int64_t Tensor::dim() const { return geometry_of(*this).rank(); }
+IntArrayRef Tensor::sizes() const { return constant_sizes("sizes", geometry_of(*this).sizes); }
+IntArrayRef Tensor::strides() const { return constant_sizes("strides", geometry_of(*this).strides); }
+int64_t Tensor::size(int64_t dim) const { return lazy::constant_size("size", sym_size(dim)); }
+int64_t Tensor::numel() const { return lazy::constant_size("numel", sym_numel()); }
+SizeList Tensor::sym_sizes() const { return geometry_of(*this).sizes; }
+Size Tensor::sym_size(int64_t dim) const { return entry_at("size", geometry_of(*this).sizes, dim); }
+Size Tensor::sym_numel() const { return geometry_of(*this).element_count(); }
+bool Tensor::is_contiguous() const { return geometry_of(*this).is_contiguous(); }
+
+int64_t Tensor::stride(int64_t dim) const {
+  return lazy::constant_size("stride", entry_at("stride", geometry_of(*this).strides, dim));
+}
+
+int64_t Tensor::storage_offset() const {
+  return lazy::constant_size("storage_offset", geometry_of(*this).offset);
+}
+
+bool Tensor::is_alias_of(const Tensor& other) const {
+  return TensorState::of(*this).storage == TensorState::of(other).storage;
+}
+
+void eval(TensorList tensors) {
+  if (lazy::is_tracing()) return;
+  absl::InlinedVector<lazy::NodeRef, 8> roots;
+  for (const Tensor& tensor : tensors) roots.push_back(TensorState::of(tensor).storage->load_own());
+  lazy::evaluate(roots);
+}
+
+}  // namespace lazuli
