@@ -8,6 +8,10 @@
 
 namespace lazuli::ir {
 
+// Between u64 values and their u32 words, the low one first.
+std::array<Handle, 2> split_words(const Handle& x);
+Handle join_words(const Handle& low, const Handle& high);
+
 // The block ciphers, elementwise on u32 words: Threefry-2x32 of 20 rounds and Philox-4x32 of 10.
 std::array<Handle, 2> threefry(const std::array<Handle, 2>& key, const std::array<Handle, 2>& counter);
 std::array<Handle, 4> philox(const std::array<Handle, 2>& key, const std::array<Handle, 4>& counter);

@@ -1,4 +1,4 @@
-// Sorting and searching. Every sort is stable, and positions are i32.
+// Sorting and searching. Every sort is stable. Positions are i32, and torch_gather applies them.
 #pragma once
 
 #include <span>
@@ -28,9 +28,6 @@ Handle argsort(std::span<const SortKey> keys, int64_t dim);
 Handle argsort(const Handles& xs, int64_t dim, const Graph& comes_before);
 // The first `count` positions of argsort by one key.
 Handle first_positions(const SortKey& key, int64_t dim, const Dim& count);
-
-// x at `positions` along `dim`. Their shapes may differ in that dim only.
-Handle take_along(const Handle& x, const Handle& positions, int64_t dim);
 
 // For each value, how many elements of `sorted` are below it, or with `right` not above it. `sorted` rises
 // along its last dim with NaN last; it is a vector, or has the values' leading dims.

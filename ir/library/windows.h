@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "lazuli/ir/builder.h"
+#include "lazuli/ir/ops.h"
 
 namespace lazuli::ir {
 
@@ -20,26 +20,30 @@ struct WindowDim {
 // An entry for each dim of the input, unless a function says otherwise.
 using Window = std::vector<WindowDim>;
 
-// A view of x with `filler` in its padding and holes: each dim counts windows, and the window's own dims,
-// one for each of x's, are appended.
-Handle padded_windows(const Handle& x, const Handle& filler, const Window& window);
+// A view of x with `filler` in its padding and holes, for a window with an entry for each of `dims`. These
+// then count windows, and the window's own dims are appended.
+Handle padded_windows(const Handle& x, const Operand& filler, const Ints& dims, const Window& window);
 
-// Merges each window with a combiner from kAdd to kXor. Padding takes no part.
+// Merges each window with a combiner from kAdd to kXor. Padding takes no part. A window that makes a running
+// reduction, as cumsum's does, becomes a scan.
 Handle reduce_window(const Handle& x, const Window& window, Combiner combiner);
-// The same with a custom combiner. The initial scalars also fill the padding.
+// The same with an associative graph of scalars, which meets the initial values once for each window.
 Handles reduce_window(const Handles& xs, const Handles& initials, const Window& window,
-                      const GraphPtr& combiner);
+                      const Graph& combiner);
 
 // The row-major position in x, as an i64, of each window's greatest (kArgMax) or least (kArgMin) element.
 // NaN beats all and the first of a tie wins. A window that holds only padding gives -1.
 Handle select_in_windows(const Handle& x, const Window& window, Combiner choice);
-// The same by a graph from two scalars to a bool, which is true to keep the earlier one.
-Handle select_in_windows(const Handle& x, const Window& window, const GraphPtr& keeps_first);
+// The same by an elementwise test, which is true to keep the earlier of two elements.
+Handle select_in_windows(const Handle& x, const Window& window,
+                         absl::FunctionRef<Handle(const Handle&, const Handle&)> keeps_first);
 
 // Merges each element of `source` into `target` at the position that select_in_windows gave for it: the
-// gradient of max pooling. `body` is for a custom combiner.
+// gradient of max pooling.
 Handle scatter_to_selected(const Handle& target, const Handle& positions, const Handle& source,
-                           Combiner combiner, const GraphPtr& body = nullptr);
+                           Combiner combiner);
+Handle scatter_to_selected(const Handle& target, const Handle& positions, const Handle& source,
+                           CombineFunction combine);
 
 // The dims of a convolution's array by role: batch, feature, then the spatial ones. For the kernel they are
 // output feature, input feature, then the spatial ones. Empty means 0, 1, 2 and so on, as in PyTorch.

@@ -1,0 +1,112 @@
+#include <absl/strings/str_join.h>
+
+#include <algorithm>
+
+#include "lazuli/ir/library/elements.h"
+#include "lazuli/ir/library/windows.h"
+#include "lazuli/runtime/status.h"
+
+namespace lazuli::ir {
+namespace {
+
+absl::Status check_layout(const ConvolutionLayout& layout, int64_t rank) {
+  if (std::ranges::is_permutation(layout, dim_range(0, rank))) return absl::OkStatus();
+  return invalid("convolution: the layout [%s] must name each of %d dims once", absl::StrJoin(layout, ", "),
+                 rank);
+}
+
+absl::Status check_ranks(const Handle& input, const Handle& kernel, const Convolution& options) {
+  const int64_t rank = std::ssize(options.window) + 2;
+  if (input.rank() != rank || kernel.rank() != rank) {
+    return invalid("convolution: with %d spatial dims, input %s and kernel %s must each have %d dims",
+                   rank - 2, input.type().to_string(), kernel.type().to_string(), rank);
+  }
+  LAZULI_RETURN_IF_ERROR(check_layout(options.input_layout, rank));
+  LAZULI_RETURN_IF_ERROR(check_layout(options.kernel_layout, rank));
+  return check_layout(options.output_layout, rank);
+}
+
+absl::Status check_groups(const Shape& input, const Shape& kernel, const Convolution& options) {
+  if (std::min(options.feature_groups, options.batch_groups) != 1) {
+    return invalid(
+        "convolution: of %d feature groups and %d batch groups, one count must be 1 and neither less",
+        options.feature_groups, options.batch_groups);
+  }
+  if (is_equal(input[1], kernel[1] * options.feature_groups) == Truth::kNo) {
+    return invalid("convolution: the input has %s features, but the kernel takes %s in each of %d groups",
+                   input[1].to_string(), kernel[1].to_string(), options.feature_groups);
+  }
+  const int64_t groups = options.feature_groups * options.batch_groups;
+  if (is_equal(mod(kernel[0], groups), 0) == Truth::kNo) {
+    return invalid("convolution: %s output features do not divide into %d groups", kernel[0].to_string(),
+                   groups);
+  }
+  if (is_equal(mod(input[0], options.batch_groups), 0) == Truth::kNo) {
+    return invalid("convolution: a batch of %s does not divide into %d groups", input[0].to_string(), groups);
+  }
+  return absl::OkStatus();
+}
+
+// Splits one dim into groups, and moves the dim that counts them to the front.
+Handle grouped(const Handle& x, int64_t dim, int64_t groups) {
+  Shape shape = x.shape();
+  shape[dim] = floor_div(shape[dim], groups);
+  shape.insert(shape.begin() + dim, groups);
+  Ints order = dim_range(0, x.rank() + 1);
+  std::rotate(order.begin(), order.begin() + dim, order.begin() + dim + 1);
+  return transpose(reshape(x, shape), order);
+}
+
+// From patches [group, batch, feature, positions..., window...] and filters [group, output feature, feature,
+// window...] to [group, output feature, batch, positions...]. The dot's dims follow the order in memory of
+// the input and of the output, so that its loops run along contiguous data.
+Handle contract(const Handle& patches, const Handle& filters, const Convolution& options) {
+  const int64_t spatial = std::ssize(options.window);
+  Ints patch_dims = dim_range(3 + spatial, 3 + 2 * spatial);
+  Ints filter_dims = dim_range(3, 3 + spatial);
+  const int64_t feature_place = options.input_layout[1] == spatial + 1 ? spatial : 0;
+  patch_dims.insert(patch_dims.begin() + feature_place, 2);
+  filter_dims.insert(filter_dims.begin() + feature_place, 2);
+  if (options.output_layout[1] != spatial + 1)
+    return dot(filters, patches, {{0}, {0}, filter_dims, patch_dims});
+  Ints order = dim_range(0, spatial + 3);
+  std::rotate(order.begin() + 1, order.end() - 1, order.end());
+  return transpose(dot(patches, filters, {{0}, {0}, patch_dims, filter_dims}), order);
+}
+
+}  // namespace
+
+Handle convolution(const Handle& input, const Handle& kernel, const Convolution& options) {
+  Builder& builder = input.builder();
+  const int64_t rank = std::ssize(options.window) + 2;
+  Convolution full = options;
+  for (ConvolutionLayout* layout : {&full.input_layout, &full.kernel_layout, &full.output_layout}) {
+    if (layout->empty()) *layout = dim_range(0, rank);
+  }
+  if (const absl::Status status = check_ranks(input, kernel, full); !status.ok()) return builder.fail(status);
+
+  Ints reversed = full.reversed;
+  for (int64_t& dim : reversed) dim += 2;
+  const Handle image = transpose(input, full.input_layout);
+  const Handle filters = reverse(transpose(kernel, full.kernel_layout), reversed);
+  if (!image.valid() || !filters.valid()) return filters;
+  if (const absl::Status status = check_groups(image.shape(), filters.shape(), full); !status.ok()) {
+    return builder.fail(status);
+  }
+
+  for (int64_t dim = 2; dim < rank; ++dim) full.window[dim - 2].size = filters.shape()[dim];
+  const Handle patches = padded_windows(image, 0, dim_range(2, rank), full.window);
+  if (!patches.valid()) return patches;
+  const int64_t groups = full.feature_groups * full.batch_groups;
+  const Handle products =
+      contract(grouped(patches, full.batch_groups > 1 ? 0 : 1, groups), grouped(filters, 0, groups), full);
+  if (!products.valid()) return products;
+
+  Shape merged = without_dim(products.shape(), 0);
+  merged[0] = filters.shape()[0];
+  Ints order(rank);
+  for (int64_t role = 0; role < rank; ++role) order[full.output_layout[role]] = role < 2 ? 1 - role : role;
+  return transpose(reshape(products, merged), order);
+}
+
+}  // namespace lazuli::ir
