@@ -45,7 +45,11 @@ absl::StatusOr<Handle> write_clamped(const Handle& x, const Handle& update, Shap
   if (std::ssize(start) != x.rank())
     return invalid("%s needs one start for each dim, but got %s", x.type(), start);
   LAZULI_RETURN_IF_ERROR(check_update(x, update));
-  for (int64_t d = 0; d < x.rank(); ++d) start[d] = clamp(start[d], 0, x.shape()[d] - update.shape()[d]);
+  for (int64_t d = 0; d < x.rank(); ++d) {
+    // Comparing a huge constant with a symbol would overflow.
+    if (start[d].is_constant()) start[d] = clamp(start[d], 0, kMaxExtent / 2);
+    start[d] = clamp(start[d], 0, x.shape()[d] - update.shape()[d]);
+  }
   return write_slice(x, update, std::move(start), {}, site);
 }
 

@@ -22,6 +22,7 @@ endfunction()
 
 lazuli_tests(runtime runtime lazuli_runtime)
 lazuli_tests(ir ir lazuli_ir lazuli_test_support)
+target_compile_definitions(ir_tests PRIVATE LAZULI_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 lazuli_tests(plan lowering/plan lazuli_driver lazuli_plan lazuli_test_support)
 lazuli_tests(mlir lowering/mlir lazuli_driver lazuli_mlir)
 lazuli_tests(passes compiler/passes lazuli_passes lazuli_test_support)

@@ -118,11 +118,7 @@ absl::StatusOr<Index> take_index(Tokens& tokens, const SymbolMap& symbols) {
 }
 
 std::string index_text(const Index& index) {
-  const auto in_quotes = [](const Atom& symbol) -> std::optional<Index> {
-    if (is_word(symbol.name)) return std::nullopt;
-    return Index::symbol(quote(symbol.name), symbol.lower_bound, symbol.upper_bound);
-  };
-  return index.substitute(in_quotes).to_string();
+  return index.to_string([](const Atom& symbol) { return name_text(symbol.name); });
 }
 
 absl::StatusOr<Shape> take_shape(Tokens& tokens, const SymbolMap& symbols) {

@@ -3,6 +3,7 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
 #include <absl/strings/numbers.h>
+#include <absl/strings/str_replace.h>
 
 #include <algorithm>
 
@@ -83,7 +84,9 @@ bool is_word(std::string_view text) {
 }
 
 std::string quote(std::string_view text) {
-  return absl::StrCat("\"", absl::Utf8SafeCEscape(std::string(text)), "\"");
+  // Single quotes, which fill the names that JAX gives, need no escape.
+  const std::string escaped = absl::Utf8SafeCEscape(std::string(text));
+  return absl::StrCat("\"", absl::StrReplaceAll(escaped, {{"\\'", "'"}}), "\"");
 }
 
 absl::StatusOr<Tokens> Tokens::read(std::string_view source, std::string_view file_name) {
