@@ -123,7 +123,8 @@ class Printer {
 
 std::string to_string(const Array& array) {
   if (array.element_count() == 0) return array.type_string() + " []";
-  return array.type_string() + (array.sizes.size() > 1 ? "\n" : " ") + Printer(array).print();
+  const std::string elements = Printer(array).print();
+  return array.type_string() + (elements.find('\n') != std::string::npos ? "\n" : " ") + elements;
 }
 
 std::ostream& operator<<(std::ostream& stream, const Array& array) { return stream << to_string(array); }
