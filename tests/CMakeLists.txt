@@ -29,3 +29,15 @@ lazuli_tests(passes compiler/passes lazuli_passes lazuli_test_support)
 lazuli_tests(stablehlo compiler/stablehlo lazuli_driver)
 lazuli_tests(driver compiler/driver lazuli_driver lazuli_test_support)
 lazuli_tests(lazy compiler/lazy lazuli_lazy)
+
+lazuli_tests(tools tools lazuli_test_support nlohmann_json::nlohmann_json)
+add_dependencies(tools_tests lazuli_cli)
+target_compile_definitions(tools_tests PRIVATE
+  LAZULI_COMMAND="$<TARGET_FILE:lazuli_cli>" MLIR_OPT_COMMAND="${MLIR_OPT_PROGRAM}")
+
+add_test(NAME runtime_links_no_llvm COMMAND ldd $<TARGET_FILE:runtime_tests>)
+set_tests_properties(runtime_links_no_llvm PROPERTIES FAIL_REGULAR_EXPRESSION "lib(LLVM|MLIR|protobuf)")
+
+add_test(NAME package COMMAND ${CMAKE_COMMAND} -DBUILD_DIR=${PROJECT_BINARY_DIR} -DGENERATOR=${CMAKE_GENERATOR}
+         -P ${CMAKE_CURRENT_SOURCE_DIR}/package/check.cmake)
+set_tests_properties(package PROPERTIES ENVIRONMENT LAZULI_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)

@@ -94,7 +94,7 @@ void expect_stable_sort(int64_t length, Key mask) {
   for (Key& key : keys) key = static_cast<Key>(generator()) | mask;
   std::vector<int32_t> expected(length);
   std::iota(expected.begin(), expected.end(), 0);
-  std::ranges::stable_sort(expected, {}, [&](int32_t position) { return keys[position]; });
+  std::ranges::sort(expected, {}, [&](int32_t position) { return std::pair(keys[position], position); });
 
   std::vector<std::byte> scratch(length * kSortScratchPerKey);
   for (const int64_t count : {length, length / 2, length / 13, std::min<int64_t>(length, 1)}) {
