@@ -2,12 +2,12 @@
 
 #include <absl/container/fixed_array.h>
 #include <absl/strings/str_cat.h>
-#include <absl/strings/str_replace.h>
 
 #include <cstring>
 
 #include "lazuli/compiler/driver/jit.h"
 #include "lazuli/ir/interpreter.h"
+#include "lazuli/runtime/check.h"
 #include "lazuli/runtime/stats.h"
 #include "lazuli/runtime/status.h"
 #include "lazuli/runtime/threads.h"
@@ -50,13 +50,7 @@ struct Workspace {
 }
 
 [[gnu::cold]] std::unique_ptr<RunFailure> failed_check(const ProgramInfo::Check& check, const Call& call) {
-  std::vector<std::pair<std::string, std::string>> details;
-  for (int i = 0; i < kMaxCheckDetails; ++i) {
-    const std::string placeholder = absl::StrCat("{", i, "}");
-    if (check.message.find(placeholder) == std::string::npos) continue;
-    details.emplace_back(placeholder, absl::StrCat(call.check_details[i]));
-  }
-  return failure(absl::OutOfRangeError(absl::StrReplaceAll(check.message, details)), check.overwritten_inputs);
+  return failure(check_error(check.message, call.check_details), check.overwritten_inputs);
 }
 
 absl::StatusOr<Array> copy_of(DType dtype, Ints sizes, const void* data) {

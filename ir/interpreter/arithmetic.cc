@@ -15,10 +15,11 @@ double log_gamma(double x) {
   return lgamma_r(x, &sign);
 }
 
-double float_max(double x, double y) {
-  if (std::isnan(x) || std::isnan(y)) return x + y;
-  if (x == y) return std::signbit(x) ? y : x;
-  return std::max(x, y);
+double float_extremum(Op op, double x, double y) {
+  if (std::isnan(x)) return x;
+  if (std::isnan(y)) return y;
+  const bool x_is_less = x == y ? std::signbit(x) : x < y;
+  return x_is_less == (op == Op::kMin) ? x : y;
 }
 
 double float_op(Op op, double x, double y) {
@@ -106,9 +107,8 @@ double float_op(Op op, double x, double y) {
     case Op::kAtan2:
       return std::atan2(x, y);
     case Op::kMax:
-      return float_max(x, y);
     case Op::kMin:
-      return -float_max(-x, -y);
+      return float_extremum(op, x, y);
     default:
       std::abort();
   }

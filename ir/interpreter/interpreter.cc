@@ -2,13 +2,13 @@
 #include "lazuli/ir/interpreter.h"
 
 #include <absl/container/flat_hash_map.h>
-#include <absl/strings/str_replace.h>
 
 #include <new>
 
 #include "lazuli/ir/format.h"
 #include "lazuli/ir/interpreter/arithmetic.h"
 #include "lazuli/ir/interpreter/step.h"
+#include "lazuli/runtime/check.h"
 
 namespace lazuli::ir {
 namespace interpreter {
@@ -52,11 +52,9 @@ absl::StatusOr<Arrays> run_case(const Node& node, const Arrays& operands, Sizes&
 
 absl::StatusOr<Arrays> run_check(const Node& node, const Arrays& operands) {
   if (get(operands[1], 0).bits() == 0) return Arrays{operands[0]};
-  std::vector<std::pair<std::string, std::string>> details;
-  for (const Array& detail : std::span(operands).subspan(2)) {
-    details.emplace_back(absl::StrCat("{", details.size(), "}"), get(detail, 0).to_string());
-  }
-  return absl::OutOfRangeError(absl::StrReplaceAll(node.message(), details));
+  Ints details;
+  for (const Array& detail : std::span(operands).subspan(2)) details.push_back(get_index(detail, 0));
+  return check_error(node.message(), details);
 }
 
 void fill_results(const Step& step) {
