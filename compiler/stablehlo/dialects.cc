@@ -72,7 +72,7 @@ void use_generic_names(StringRef op, NamedAttrList& attributes) {
 
 ParseResult parse_fields(AsmParser& parser, NamedAttrList& fields);
 
-// An integer, `?`, word, list, structure in <> or {}, or any attribute of MLIR's.
+// An integer, `?`, word, list, structure in <>, or any attribute of MLIR's.
 ParseResult parse_value(AsmParser& parser, mlir::Attribute& value) {
   mlir::Builder& builder = parser.getBuilder();
   int64_t integer = kDynamic;
@@ -85,11 +85,9 @@ ParseResult parse_value(AsmParser& parser, mlir::Attribute& value) {
     value = builder.getStringAttr(word);
     return success();
   }
-  if (const bool angled = succeeded(parser.parseOptionalLess());
-      angled || succeeded(parser.parseOptionalLBrace())) {
+  if (succeeded(parser.parseOptionalLess())) {
     NamedAttrList fields;
-    if (parse_fields(parser, fields) || (angled ? parser.parseGreater() : parser.parseRBrace()))
-      return failure();
+    if (parse_fields(parser, fields) || parser.parseGreater()) return failure();
     value = fields.getDictionary(parser.getContext());
     return success();
   }
@@ -132,6 +130,8 @@ ParseResult parse_layouts(AsmParser& parser, NamedAttrList& fields) {
 // What follows `name =`. A pair `[0] x [1]` gives lhs_name and rhs_name.
 ParseResult parse_field(AsmParser& parser, StringRef name, NamedAttrList& fields) {
   if (name == "dim_numbers") return parse_layouts(parser, fields);
+  if (name == "window")
+    return failure(parser.parseLBrace() || parse_fields(parser, fields) || parser.parseRBrace());
   mlir::Attribute value;
   if (parse_value(parser, value)) return failure();
   if (parser.parseOptionalKeyword("x")) {
@@ -301,7 +301,8 @@ ParseResult parse_while(OpAsmParser& parser, OperationState& state) {
 void add_one_op_body(OperationState& state, StringRef op, mlir::Type scalar) {
   mlir::Block& block = state.addRegion()->emplaceBlock();
   block.addArguments({scalar, scalar}, {state.location, state.location});
-  mlir::OpBuilder builder = mlir::OpBuilder::atBlockEnd(&block);
+  mlir::OpBuilder builder(state.getContext());
+  builder.setInsertionPointToEnd(&block);
   mlir::Operation* const combined =
       builder.create(state.location, builder.getStringAttr(op), block.getArguments(), scalar);
   builder.create(state.location, builder.getStringAttr("stablehlo.return"), combined->getResults());
