@@ -7,6 +7,28 @@
 namespace lazuli::ir {
 namespace {
 
+// Keeps the arithmetic on symbolic sizes quick, and its recursion shallow.
+constexpr int kMaxShapeParts = 4096;
+
+int64_t count_atoms(const Index& index) {
+  int64_t count = 0;
+  for (const Term& term : index.terms()) {
+    for (const AtomPtr& atom : term.factors)
+      count += 1 + count_atoms(atom->first) + count_atoms(atom->second);
+  }
+  return count;
+}
+
+bool is_too_complex(const Shape& shape) {
+  double product_terms = 1;
+  int64_t atoms = 0;
+  for (const Dim& dim : shape) {
+    product_terms *= std::max<int64_t>(std::ssize(dim.terms()) + (dim.constant() != 0 ? 1 : 0), 1);
+    atoms += count_atoms(dim);
+  }
+  return product_terms > kMaxShapeParts || atoms > kMaxShapeParts;
+}
+
 absl::Status check_index(const Index& index, Attr name) {
   absl::Status status;
   index.for_each_leaf([&](const AtomPtr& leaf) {
@@ -49,6 +71,8 @@ absl::Status check_magnitude(double value, std::string_view what) {
 absl::Status check_shape_size(const Shape& shape) {
   if (std::ssize(shape) > kMaxRank)
     return invalid("the rank %d is above the limit of %d", shape.size(), kMaxRank);
+  if (is_too_complex(shape))
+    return invalid("multiplied out, the shape's expressions have over %d parts", kMaxShapeParts);
   // An empty shape needs strides too, so a 0 counts as 1.
   double count = 1;
   for (const Dim& dim : shape) count *= std::max(magnitude(dim), 1.0);

@@ -119,6 +119,7 @@ TEST(TextTest, RefusesBadText) {
       {std::string("\0", 1), "unexpected character '\\x00'"},
       {"%x = size " + repeated("(", 10'000), "nests deeper than the limit of 32"},
       {repeated("%i = parameter i32 %y = case %i {", 10'000), "bodies nest deeper than the limit of 32"},
+      {"symbol a %x = parameter f32[" + repeated("a + 1, ", 20) + "]", "have over 4096 parts"},
       {"symbol a symbol b symbol c %x = size 1" + repeated("*(a + b + c)", 30),
        "names symbols over 256 times"},
   };
