@@ -74,7 +74,8 @@ int64_t footprint_of(int size_class) {
 }
 
 void* map_huge_pages(int64_t bytes) {
-  void* mapping = mmap(nullptr, bytes + kHugePage, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  void* mapping =
+      mmap(nullptr, bytes + kHugePage, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapping == MAP_FAILED) return nullptr;
   const int64_t lead = -reinterpret_cast<uintptr_t>(mapping) % kHugePage;
   std::byte* start = static_cast<std::byte*>(mapping) + lead;

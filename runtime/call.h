@@ -12,7 +12,7 @@ inline constexpr int kMaxCheckDetails = 32;
 
 // The state of one run. Compiled code addresses its fields with offsetof.
 struct Call {
-  void* const* buffers;    // The inputs, then the outputs. An output that reuses an input repeats its address.
+  void* const* buffers;  // The inputs, then the outputs. An output that reuses an input repeats its address.
   const int64_t* symbols;  // In the order of the graph's symbols.
   std::byte* arena;        // Temporaries; aligned to 64 bytes.
   std::byte* scratch;      // A part for each thread, the caller's first; each is aligned to 64 bytes.

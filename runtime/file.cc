@@ -81,7 +81,8 @@ absl::StatusOr<std::string> read_file(const std::string& path) {
   return file.read_rest();
 }
 
-absl::Status replace_file(const std::string& path, std::initializer_list<std::string_view> pieces, mode_t mode) {
+absl::Status replace_file(const std::string& path, std::initializer_list<std::string_view> pieces,
+                          mode_t mode) {
   const std::string temporary = absl::StrFormat("%s.%08x.tmp", path, std::random_device()());
   const absl::StatusOr<File> file = File::open(temporary, O_WRONLY | O_CREAT | O_EXCL, mode);
   if (!file.ok()) return system_error("write", path);
@@ -106,7 +107,8 @@ absl::Status create_folder(const std::string& path, mode_t mode) {
     if (mkdir(prefix.c_str(), mode) != 0 && errno != EEXIST) return system_error("create the folder", path);
   }
   std::error_code error;
-  if (!fs::is_directory(path, error)) return invalid("cannot create the folder '%s': it names no folder", path);
+  if (!fs::is_directory(path, error))
+    return invalid("cannot create the folder '%s': it names no folder", path);
   return absl::OkStatus();
 }
 

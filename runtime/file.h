@@ -34,7 +34,8 @@ class File {
 absl::StatusOr<std::string> read_file(const std::string& path);
 
 // Writes the pieces one after another. A reader sees the old file or the whole new one, never a part.
-absl::Status replace_file(const std::string& path, std::initializer_list<std::string_view> pieces, mode_t mode);
+absl::Status replace_file(const std::string& path, std::initializer_list<std::string_view> pieces,
+                          mode_t mode);
 // The same, except that it writes through a link, and into a pipe or a device.
 absl::Status write_file(const std::string& path, std::initializer_list<std::string_view> pieces);
 

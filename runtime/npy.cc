@@ -42,7 +42,8 @@ absl::StatusOr<NpyHeader> read_header(const File& file) {
   }
   uint32_t length = 0;
   LAZULI_RETURN_IF_ERROR(read_exactly(file, &length, version[0] == 1 ? 2 : 4, "the header's length"));
-  if (length > kMaxHeaderBytes) return invalid("its header has %d bytes; the limit is %d", length, kMaxHeaderBytes);
+  if (length > kMaxHeaderBytes)
+    return invalid("its header has %d bytes; the limit is %d", length, kMaxHeaderBytes);
   std::string text(length, '\0');
   LAZULI_RETURN_IF_ERROR(read_exactly(file, text.data(), length, "the header"));
   return parse_npy_header(text);
@@ -98,12 +99,14 @@ absl::StatusOr<Array> read_npy(const std::string& path) {
   absl::StatusOr<Array> array = read_array(file);
   // The system's errors name the path already.
   if (array.ok() || absl::IsFailedPrecondition(array.status())) return array;
-  return absl::Status(array.status().code(), absl::StrFormat("cannot read %s: %s", path, array.status().message()));
+  return absl::Status(array.status().code(),
+                      absl::StrFormat("cannot read %s: %s", path, array.status().message()));
 }
 
 absl::Status write_npy(const std::string& path, const Array& array) {
   if (array.sizes.size() > NpyHeader::kMaxRank) {
-    return invalid("cannot write %s: NumPy allows %d dims, not %d", path, NpyHeader::kMaxRank, array.sizes.size());
+    return invalid("cannot write %s: NumPy allows %d dims, not %d", path, NpyHeader::kMaxRank,
+                   array.sizes.size());
   }
   constexpr size_t kPrefixBytes = kMagic.size() + 4;
   std::string header = print_npy_header(array.dtype, array.sizes);

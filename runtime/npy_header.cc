@@ -33,8 +33,9 @@ absl::Status parse_descriptor(std::string_view descriptor, NpyHeader& header) {
     header.dtype = static_cast<DType>(i);
     if (code == type_code(header.dtype)) return absl::OkStatus();
   }
-  return invalid("it holds %s of type '%s'; Lazuli reads bool, integers of 8 to 64 bits, f16, bf16, f32 and f64",
-                 describe_kind(code), absl::CEscape(std::string(descriptor)));
+  return invalid(
+      "it holds %s of type '%s'; Lazuli reads bool, integers of 8 to 64 bits, f16, bf16, f32 and f64",
+      describe_kind(code), absl::CEscape(std::string(descriptor)));
 }
 
 class HeaderParser {
@@ -85,7 +86,8 @@ class HeaderParser {
       header_.is_column_major = consume("True");
       return header_.is_column_major || consume("False") ? absl::OkStatus() : expected("True or False");
     }
-    if (key != "descr") return invalid("its header has the unknown key '%s'", absl::CEscape(std::string(key)));
+    if (key != "descr")
+      return invalid("its header has the unknown key '%s'", absl::CEscape(std::string(key)));
     if (consume("[")) return invalid("it holds records; save each field as an array of its own");
     LAZULI_ASSIGN_OR_RETURN(const std::string_view descriptor, parse_string());
     return parse_descriptor(descriptor, header_);
@@ -101,7 +103,8 @@ class HeaderParser {
       rest_.remove_prefix(end - rest_.data());
       consume("L");  // Python 2 marks its long integers.
       header_.sizes.push_back(size);
-      if (header_.sizes.size() > NpyHeader::kMaxRank) return invalid("it has over %d dims", NpyHeader::kMaxRank);
+      if (header_.sizes.size() > NpyHeader::kMaxRank)
+        return invalid("it has over %d dims", NpyHeader::kMaxRank);
       if (!consume(",") && !rest_.starts_with(')')) return expected("',' or ')'");
     }
     return absl::OkStatus();

@@ -78,7 +78,8 @@ class Printer {
     std::vector<Scalar> elements;
     elements.reserve(offsets.size());
     for (const int64_t offset : offsets) {
-      elements.push_back(Scalar::load(array_.dtype, array_.buffer.data() + offset * byte_width(array_.dtype)));
+      elements.push_back(
+          Scalar::load(array_.dtype, array_.buffer.data() + offset * byte_width(array_.dtype)));
     }
     return elements;
   }

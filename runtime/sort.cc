@@ -12,7 +12,7 @@ namespace {
 
 constexpr int64_t kMaxCountingLength = 64;
 constexpr int64_t kMinWideDigitLength = 4096;
-constexpr int64_t kMinKeysPerSelected = 12;
+constexpr int64_t kMinKeysPerSelected = 16;
 
 template <typename Key>
 struct Item {
@@ -75,7 +75,8 @@ void sort_by_radix(std::span<const Key> keys, std::span<int32_t> positions, Item
     if (digits_are_equal) continue;
     uint32_t total = 0;
     for (uint32_t& count : next_place) total += std::exchange(count, total);
-    for (const Item<Key> item : std::span(items, keys.size())) spare[next_place[digit(item.key, pass)]++] = item;
+    for (const Item<Key> item : std::span(items, keys.size()))
+      spare[next_place[digit(item.key, pass)]++] = item;
     std::swap(items, spare);
   }
   for (size_t i = 0; i < positions.size(); ++i) positions[i] = items[i].position;

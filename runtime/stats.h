@@ -55,6 +55,8 @@ class ThreadCounters {
 };
 
 // Adds to a total. The amount may be negative.
-inline void tally(Counter counter, int64_t amount = 1) { PerThread<ThreadCounters>::get().add(counter, amount); }
+inline void tally(Counter counter, int64_t amount = 1) {
+  PerThread<ThreadCounters>::get().add(counter, amount);
+}
 
 }  // namespace lazuli

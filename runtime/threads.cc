@@ -29,11 +29,13 @@ int64_t usable_cpus() {
   int64_t quota = 0;
   int64_t period = 0;
   const bool has_quota = std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period && period > 0;
-  return std::clamp<int64_t>(has_quota ? std::min(cpus, (quota + period - 1) / period) : cpus, 1, kMaxThreads);
+  return std::clamp<int64_t>(has_quota ? std::min(cpus, (quota + period - 1) / period) : cpus, 1,
+                             kMaxThreads);
 }
 
 std::atomic<int>& configured_threads() {
-  static std::atomic<int> count = environment_integer("LAZULI_THREADS", 1, kMaxThreads).value_or(usable_cpus());
+  static std::atomic<int> count =
+      environment_integer("LAZULI_THREADS", 1, kMaxThreads).value_or(usable_cpus());
   return count;
 }
 
@@ -79,7 +81,8 @@ class Pool {
  public:
   // Does nothing and returns false if the pool is in use, by another caller or by a kernel around this one.
   bool try_run(Job job, int64_t threads) {
-    if (busy_.load(std::memory_order_relaxed) || busy_.exchange(true, std::memory_order_acquire)) return false;
+    if (busy_.load(std::memory_order_relaxed) || busy_.exchange(true, std::memory_order_acquire))
+      return false;
     if (threads != threads_) restart(threads);
     job.cursors = cursors_.data();
     if (job.chunks_per_worker > 1) {
@@ -110,7 +113,8 @@ class Pool {
 constinit Pool pool;
 
 void Pool::restart(int64_t threads) {
-  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { pool.forget_threads(); });
+  [[maybe_unused]] static const int registered =
+      pthread_atfork(nullptr, nullptr, [] { pool.forget_threads(); });
   pthreadpool_destroy(pool_);
   pool_ = pthreadpool_create(threads);
   threads_ = threads;

@@ -40,11 +40,13 @@ driver::Explainer& explainer() {
 }
 
 std::optional<driver::DiskCache> disk_cache(const CompileOptions& options) {
-  if (options.cache_folder.empty() || options.cache_bytes <= 0 || !driver::this_producer()) return std::nullopt;
+  if (options.cache_folder.empty() || options.cache_bytes <= 0 || !driver::this_producer())
+    return std::nullopt;
   return driver::DiskCache(options.cache_folder, options.cache_bytes, *driver::this_producer());
 }
 
-absl::StatusOr<CompiledProgram> run_stages(const ir::Graph& graph, const CompileOptions& options, Stage last) {
+absl::StatusOr<CompiledProgram> run_stages(const ir::Graph& graph, const CompileOptions& options,
+                                           Stage last) {
   if (options.explain) absl::FPrintF(stderr, "%s", explainer().explain_compile(graph));
   tally(Counter::kCompiles);
   return driver::run_pipeline(graph, driver::make_dumper(options, graph), last);
@@ -83,7 +85,8 @@ absl::StatusOr<ExecutablePtr> compile(ir::GraphPtr graph, const CompileOptions& 
   if (graph == nullptr) return invalid("compile: the graph is null");
   const std::string graph_key = ir::encode_key(*graph);
   const auto prepare = [&] {
-    return options.interpret ? prepare_interpreter(*graph, options) : prepare_machine_code(*graph, graph_key, options);
+    return options.interpret ? prepare_interpreter(*graph, options)
+                             : prepare_machine_code(*graph, graph_key, options);
   };
   LAZULI_ASSIGN_OR_RETURN(LoadedProgramPtr program,
                           memory_cache().find_or_make(memory_key(graph_key, options), prepare));

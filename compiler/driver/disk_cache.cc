@@ -32,7 +32,8 @@ int64_t blocks_of(int64_t bytes) { return (bytes + kBlockBytes - 1) / kBlockByte
 
 // An entry, or one that a process was writing when it died. The folder may hold the user's files too.
 bool is_cache_file(std::string_view name) {
-  return name.find_first_not_of("0123456789abcdef") == kHashDigits && name.substr(kHashDigits).starts_with(kExtension);
+  return name.find_first_not_of("0123456789abcdef") == kHashDigits &&
+         name.substr(kHashDigits).starts_with(kExtension);
 }
 
 absl::StatusOr<File> open_private(const std::string& path, int flags) {
@@ -79,7 +80,8 @@ std::optional<proto::CacheEntry> read_entry(const File& file) {
   proto::SealedEntry sealed;
   proto::CacheEntry entry;
   const bool is_whole = bytes.ok() && sealed.ParseFromString(*bytes) &&
-                        checksum(sealed.entry()) == sealed.checksum() && entry.ParseFromString(sealed.entry());
+                        checksum(sealed.entry()) == sealed.checksum() &&
+                        entry.ParseFromString(sealed.entry());
   return is_whole ? std::optional(std::move(entry)) : std::nullopt;
 }
 

@@ -17,7 +17,8 @@ StageObserver make_dumper(const CompileOptions& options, const ir::Graph& graph)
   const auto write = [name, folder = options.dump_folder](Stage stage, const std::string& text) {
     const StageInfo& info = kStages[static_cast<int>(stage)];
     if (folder.empty()) {
-      const std::string dump = absl::StrFormat("%s ---- %s of %s ----\n%s\n", info.comment, info.name, name, text);
+      const std::string dump =
+          absl::StrFormat("%s ---- %s of %s ----\n%s\n", info.comment, info.name, name, text);
       std::fwrite(dump.data(), 1, dump.size(), stderr);
       return absl::OkStatus();
     }

@@ -46,7 +46,8 @@ struct Workspace {
 }
 
 [[gnu::cold]] std::unique_ptr<RunFailure> out_of_memory(const char* purpose, int64_t bytes) {
-  return failure(absl::ResourceExhaustedError(absl::StrCat("out of memory for ", purpose, " of ", bytes, " bytes")));
+  return failure(
+      absl::ResourceExhaustedError(absl::StrCat("out of memory for ", purpose, " of ", bytes, " bytes")));
 }
 
 [[gnu::cold]] std::unique_ptr<RunFailure> failed_check(const ProgramInfo::Check& check, const Call& call) {
@@ -66,47 +67,18 @@ absl::Status make_unique_owner(Array& array) {
   return absl::OkStatus();
 }
 
-// Arrays without buffers, for the parameters or the outputs. The sizes must have passed the size guard.
-template <typename Port>
-std::vector<Array> describe(std::span<const Port> ports, const ir::Graph& graph, std::span<const int64_t> symbols) {
-  std::vector<Array> arrays;
-  arrays.reserve(ports.size());
-  for (const Port& port : ports) {
-    arrays.push_back({port.value.dtype(), *driver::evaluate_shape(port.value.shape(), graph, symbols)});
-  }
-  return arrays;
-}
-
-absl::Status check_buffers(std::span<const Array> arguments) {
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    const Array& argument = arguments[i];
-    if (argument.buffer && argument.buffer.size() >= argument.byte_count()) continue;
-    return invalid("argument %d, of type %s, has no buffer of %d bytes", i, argument.type_string(),
-                   argument.byte_count());
-  }
-  return absl::OkStatus();
-}
-
 }  // namespace
 
 Executable::Executable(ir::GraphPtr graph, std::shared_ptr<const driver::LoadedProgram> program)
-    : graph_(std::move(graph)), program_(std::move(program)), size_guard_(*graph_) {
+    : graph_(std::move(graph)), program_(std::move(program)), signature_(*graph_), size_guard_(*graph_) {
   is_static_ = program_->entry != nullptr && graph_->symbols().empty() && size_guard_.surely_fits({});
-  if (!is_static_) return;
-  static_bytes_ = byte_counts({});
-  static_inputs_ = describe(graph_->parameters(), *graph_, {});
-  static_outputs_ = describe(graph_->outputs(), *graph_, {});
+  if (is_static_) static_bytes_ = byte_counts({});
 }
 
 const ProgramInfo& Executable::info() const { return program_->info; }
 
 absl::StatusOr<std::vector<Array>> Executable::run(std::vector<Array> arguments) const {
-  Ints symbols;
-  if (!matches_static_signature(arguments)) {
-    LAZULI_ASSIGN_OR_RETURN(symbols, ir::bind_symbols(*graph_, arguments));
-  }
-  LAZULI_RETURN_IF_ERROR(check_buffers(arguments));
-
+  LAZULI_ASSIGN_OR_RETURN(const Ints symbols, signature_.bind(arguments));
   absl::FixedArray<void*, kTypicalBufferCount> inputs(arguments.size());
   for (size_t i = 0; i < arguments.size(); ++i) {
     if (graph_->parameters()[i].donated) LAZULI_RETURN_IF_ERROR(make_unique_owner(arguments[i]));
@@ -115,7 +87,7 @@ absl::StatusOr<std::vector<Array>> Executable::run(std::vector<Array> arguments)
   absl::FixedArray<Buffer, kTypicalBufferCount> buffers(graph_->outputs().size());
   if (const auto failed = run_unchecked(inputs, symbols, buffers)) return failed->status;
 
-  std::vector<Array> results = is_static_ ? static_outputs_ : describe(graph_->outputs(), *graph_, symbols);
+  std::vector<Array> results = signature_.outputs(symbols);
   for (size_t i = 0; i < results.size(); ++i) {
     const int reused = info().reused_inputs[i];
     results[i].buffer = std::move(reused >= 0 ? arguments[reused].buffer : buffers[i]);
@@ -136,7 +108,7 @@ std::unique_ptr<RunFailure> Executable::run_unchecked(std::span<void* const> inp
 
 absl::StatusOr<int64_t> Executable::scratch_bytes(std::span<const Array> arguments) const {
   if (program_->entry == nullptr) return 0;
-  LAZULI_ASSIGN_OR_RETURN(const Ints symbols, ir::bind_symbols(*graph_, arguments));
+  LAZULI_ASSIGN_OR_RETURN(const Ints symbols, signature_.bind(arguments));
   LAZULI_RETURN_IF_ERROR(size_guard_.check(symbols));
   const ByteCounts bytes = byte_counts(symbols);
   return Workspace(bytes[kArena], bytes[kScratch], thread_count()).bytes;
@@ -146,11 +118,6 @@ Executable::ByteCounts Executable::byte_counts(std::span<const int64_t> symbols)
   ByteCounts bytes(kFirstOutput + graph_->outputs().size());
   program_->sizes(symbols.data(), bytes.data());
   return bytes;
-}
-
-bool Executable::matches_static_signature(std::span<const Array> arguments) const {
-  const auto same_type = [](const Array& a, const Array& b) { return a.dtype == b.dtype && a.sizes == b.sizes; };
-  return is_static_ && std::ranges::equal(arguments, static_inputs_, same_type);
 }
 
 std::unique_ptr<RunFailure> Executable::call(std::span<void* const> inputs, std::span<const int64_t> symbols,
@@ -167,7 +134,7 @@ std::unique_ptr<RunFailure> Executable::call(std::span<void* const> inputs, std:
     *next_buffer++ = outputs[i].data();
   }
 
-  Call call;
+  Call call{};
   call.threads = thread_count();
   const Workspace workspace(bytes[kArena], bytes[kScratch], call.threads);
   alignas(64) std::byte stack_memory[kStackWorkspaceBytes];
@@ -181,8 +148,6 @@ std::unique_ptr<RunFailure> Executable::call(std::span<void* const> inputs, std:
   call.arena = heap_memory ? heap_memory.data() : stack_memory;
   call.scratch = call.arena + workspace.scratch_offset;
   call.scratch_stride = workspace.scratch_stride;
-  call.kernels_run = 0;
-  call.bytes_copied = 0;
 
   const int64_t outcome = program_->entry(&call);
   tally(Counter::kKernelsRun, call.kernels_run);
@@ -190,10 +155,11 @@ std::unique_ptr<RunFailure> Executable::call(std::span<void* const> inputs, std:
   return outcome == 0 ? nullptr : failed_check(info().checks[outcome - 1], call);
 }
 
-std::unique_ptr<RunFailure> Executable::interpret(std::span<void* const> inputs, std::span<const int64_t> symbols,
+std::unique_ptr<RunFailure> Executable::interpret(std::span<void* const> inputs,
+                                                  std::span<const int64_t> symbols,
                                                   std::span<Buffer> outputs) const {
   const absl::Status status = [&]() -> absl::Status {
-    std::vector<Array> arguments = describe(graph_->parameters(), *graph_, symbols);
+    std::vector<Array> arguments = signature_.inputs(symbols);
     for (size_t i = 0; i < arguments.size(); ++i) {
       LAZULI_ASSIGN_OR_RETURN(arguments[i], copy_of(arguments[i].dtype, arguments[i].sizes, inputs[i]));
     }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "lazuli/compiler/driver/options.h"
+#include "lazuli/compiler/driver/signature.h"
 #include "lazuli/compiler/driver/size_guard.h"
 #include "lazuli/ir/graph.h"
 #include "lazuli/runtime/call.h"
@@ -51,7 +52,6 @@ class Executable {
   using ByteCounts = absl::InlinedVector<int64_t, 32>;
 
   ByteCounts byte_counts(std::span<const int64_t> symbols) const;
-  bool matches_static_signature(std::span<const Array> arguments) const;
   std::unique_ptr<RunFailure> call(std::span<void* const> inputs, std::span<const int64_t> symbols,
                                    const ByteCounts& bytes, std::span<Buffer> outputs) const;
   std::unique_ptr<RunFailure> interpret(std::span<void* const> inputs, std::span<const int64_t> symbols,
@@ -59,12 +59,10 @@ class Executable {
 
   ir::GraphPtr graph_;
   std::shared_ptr<const driver::LoadedProgram> program_;
+  driver::Signature signature_;
   driver::SizeGuard size_guard_;
-  // These are filled for machine code without symbols. The arrays have no buffers.
-  bool is_static_ = false;
+  bool is_static_ = false;  // Machine code without symbols, whose byte counts are known.
   ByteCounts static_bytes_;
-  std::vector<Array> static_inputs_;
-  std::vector<Array> static_outputs_;
 };
 
 using ExecutablePtr = std::shared_ptr<const Executable>;

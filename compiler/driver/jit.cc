@@ -76,8 +76,8 @@ class Jit {
 
  private:
   Jit()
-      : session_(llvm::cantFail(
-            orc::SelfExecutorProcessControl::Create(nullptr, std::make_unique<orc::InPlaceTaskDispatcher>()))),
+      : session_(llvm::cantFail(orc::SelfExecutorProcessControl::Create(
+            nullptr, std::make_unique<orc::InPlaceTaskDispatcher>()))),
         linker_(session_),
         host_(session_.createBareJITDylib("host")) {
     host_.addGenerator(std::make_unique<HostFunctions>());

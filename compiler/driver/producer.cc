@@ -16,7 +16,9 @@ namespace {
 using Segment = ElfW(Phdr);
 using Note = ElfW(Nhdr);
 
-std::span<const Segment> segments_of(const dl_phdr_info& module) { return {module.dlpi_phdr, module.dlpi_phnum}; }
+std::span<const Segment> segments_of(const dl_phdr_info& module) {
+  return {module.dlpi_phdr, module.dlpi_phnum};
+}
 
 bool contains(const dl_phdr_info& module, const void* address) {
   return std::ranges::any_of(segments_of(module), [&](const Segment& segment) {

@@ -1,4 +1,6 @@
 // Tells the kinds of program files apart by their content, since names and extensions vary.
+#include <absl/strings/str_replace.h>
+
 #include <algorithm>
 
 #include "lazuli/compiler/driver/executable.h"
@@ -31,7 +33,7 @@ constexpr WrongFormat kWrongFormats[] = {
 // In MLIR, a line that starts with '#' defines an alias. The module still follows.
 std::string_view skip_space_and_comments(std::string_view text) {
   while (true) {
-    text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
+    text.remove_prefix(std::min(text.find_first_not_of(" \t\n"), text.size()));
     if (!text.starts_with("//") && !text.starts_with('#')) return text;
     text.remove_prefix(std::min(text.find('\n'), text.size()));
   }
@@ -52,8 +54,9 @@ absl::StatusOr<ir::GraphPtr> load_saved_graph(std::string_view bytes, const std:
 }  // namespace
 
 absl::StatusOr<ir::GraphPtr> read_graph(const std::string& path) {
-  LAZULI_ASSIGN_OR_RETURN(const std::string bytes, read_file(path));
+  LAZULI_ASSIGN_OR_RETURN(std::string bytes, read_file(path));
   if (ir::is_saved_graph(bytes)) return load_saved_graph(bytes, path);
+  if (bytes.find('\r') != std::string::npos) absl::StrReplaceAll({{"\r\n", "\n"}, {"\r", "\n"}}, &bytes);
   std::string_view text = bytes;
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   for (const WrongFormat& format : kWrongFormats) {

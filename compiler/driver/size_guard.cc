@@ -33,6 +33,18 @@ bool always_fits(const ir::Type& type) {
   return fits(sizes);
 }
 
+// Nothing on overflow.
+std::optional<Ints> evaluate_shape(const ir::Shape& shape, const ir::Graph& graph,
+                                   std::span<const int64_t> symbols) {
+  Ints sizes;
+  for (const ir::Dim& dim : shape) {
+    const std::optional<int64_t> size = ir::evaluate(dim, graph, symbols);
+    if (!size) return std::nullopt;
+    sizes.push_back(*size);
+  }
+  return sizes;
+}
+
 std::vector<const ir::Type*> risky_types(const ir::Graph& root) {
   std::vector<const ir::Type*> types;
   absl::flat_hash_set<ir::Shape> shapes;
@@ -75,17 +87,6 @@ absl::Status SizeGuard::check(std::span<const int64_t> symbols) const {
                         type->to_string(), found, kMaxElementsLog2));
   }
   return absl::OkStatus();
-}
-
-std::optional<Ints> evaluate_shape(const ir::Shape& shape, const ir::Graph& graph,
-                                   std::span<const int64_t> symbols) {
-  Ints sizes;
-  for (const ir::Dim& dim : shape) {
-    const std::optional<int64_t> size = ir::evaluate(dim, graph, symbols);
-    if (!size) return std::nullopt;
-    sizes.push_back(*size);
-  }
-  return sizes;
 }
 
 }  // namespace lazuli::driver

@@ -31,8 +31,4 @@ class SizeGuard {
   int64_t safe_magnitude_ = -1;
 };
 
-// Nothing on overflow.
-std::optional<Ints> evaluate_shape(const ir::Shape& shape, const ir::Graph& graph,
-                                   std::span<const int64_t> symbols);
-
 }  // namespace lazuli::driver

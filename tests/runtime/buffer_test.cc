@@ -58,13 +58,15 @@ TEST(BufferTest, LargeBuffersOfOneSizeStartAtDifferentPlacesInAPage) {
   release_cached_memory();
   std::vector<Buffer> buffers;
   std::set<uintptr_t> offsets;
-  for (int i = 0; i < 8; ++i) offsets.insert(address_of(buffers.emplace_back(Buffer::allocate(kMegabyte))) % 4096);
+  for (int i = 0; i < 8; ++i)
+    offsets.insert(address_of(buffers.emplace_back(Buffer::allocate(kMegabyte))) % 4096);
   EXPECT_EQ(offsets.size(), 8);
 }
 
 TEST(BufferTest, GrowingSizesLeaveABoundedCache) {
   release_cached_memory();
-  for (int64_t megabytes = 1; megabytes <= 64; ++megabytes) ASSERT_TRUE(Buffer::allocate(megabytes * kMegabyte));
+  for (int64_t megabytes = 1; megabytes <= 64; ++megabytes)
+    ASSERT_TRUE(Buffer::allocate(megabytes * kMegabyte));
   EXPECT_GT(cached_bytes(), 0);
   EXPECT_LE(cached_bytes(), 128 * kMegabyte);
   release_cached_memory();

@@ -70,7 +70,8 @@ TEST(ParallelForTest, NestsAndServesSeveralCallers) {
   std::vector<std::jthread> callers(3);
   for (std::jthread& caller : callers) {
     caller = std::jthread([] {
-      for (int i = 0; i < 20; ++i) EXPECT_TRUE(Visits(100, /*nests=*/true).each_task_runs_once(2, kManyCycles));
+      for (int i = 0; i < 20; ++i)
+        EXPECT_TRUE(Visits(100, /*nests=*/true).each_task_runs_once(2, kManyCycles));
     });
   }
 }
@@ -97,10 +98,11 @@ void expect_stable_sort(int64_t length, Key mask) {
   std::ranges::sort(expected, {}, [&](int32_t position) { return std::pair(keys[position], position); });
 
   std::vector<std::byte> scratch(length * kSortScratchPerKey);
-  for (const int64_t count : {length, length / 2, length / 13, std::min<int64_t>(length, 1)}) {
+  for (const int64_t count : {length, length / 2, length / 17, std::min<int64_t>(length, 1)}) {
     std::vector<int32_t> positions(count + 1, -1);
     lazuli_sort(keys.data(), sizeof(Key), length, count, positions.data(), scratch.data());
-    EXPECT_TRUE(std::equal(expected.begin(), expected.begin() + count, positions.begin())) << length << " " << count;
+    EXPECT_TRUE(std::equal(expected.begin(), expected.begin() + count, positions.begin()))
+        << length << " " << count;
     EXPECT_EQ(positions.back(), -1);
   }
 }

@@ -20,7 +20,8 @@ std::string npy_bytes(const std::string& header, const std::string& data, char v
   return "\x93NUMPY"s + version + '\0' + length + header + data;
 }
 
-std::string header_of(const std::string& descriptor, const std::string& shape, const char* fortran = "False") {
+std::string header_of(const std::string& descriptor, const std::string& shape,
+                      const char* fortran = "False") {
   return "{'descr': '" + descriptor + "', 'fortran_order': " + fortran + ", 'shape': " + shape + ", }\n";
 }
 
@@ -36,7 +37,8 @@ TEST_F(NpyTest, WritesWhatNumPyWrites) {
   const Array array = value_or_throw(read(npy_bytes(header_of("<i2", "(2,)"), "\1\0\2\0"s)));
   ASSERT_TRUE(write_npy(folder_ / "b.npy", array).ok());
   const std::string header = "{'descr': '<i2', 'fortran_order': False, 'shape': (2,), }";
-  EXPECT_EQ(folder_.read("b.npy"), npy_bytes(header + std::string(117 - header.size(), ' ') + "\n", "\1\0\2\0"s));
+  EXPECT_EQ(folder_.read("b.npy"),
+            npy_bytes(header + std::string(117 - header.size(), ' ') + "\n", "\1\0\2\0"s));
   EXPECT_THAT(folder_.names(), testing::ElementsAre("a.npy", "b.npy"));
 }
 

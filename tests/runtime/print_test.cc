@@ -21,14 +21,16 @@ std::string printed_range(const Ints& sizes) {
 
 TEST(PrintTest, AllFloatsShareOneNotation) {
   EXPECT_EQ(printed({3}, {1, -20, NAN}), "f32[3] [  1., -20.,  nan]");
-  EXPECT_EQ(printed({2, 2}, {1.5, -2, 0.25, INFINITY}), "f32[2, 2]\n[[ 1.5000, -2.0000],\n [ 0.2500,     inf]]");
+  EXPECT_EQ(printed({2, 2}, {1.5, -2, 0.25, INFINITY}),
+            "f32[2, 2]\n[[ 1.5000, -2.0000],\n [ 0.2500,     inf]]");
   EXPECT_EQ(printed({2}, {1e-6, 1}), "f32[2] [1.0000e-06, 1.0000e+00]");
   EXPECT_EQ(printed({}, {3e20}), "f32[] 3.0000e+20");
 }
 
 TEST(PrintTest, LongRowsWrap) {
-  EXPECT_EQ(printed_range({22}),
-            "i32[22]\n[ 0,  1,  2,  3,  4,  5,  6,  7,  8,  9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19,\n 20, 21]");
+  EXPECT_EQ(
+      printed_range({22}),
+      "i32[22]\n[ 0,  1,  2,  3,  4,  5,  6,  7,  8,  9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19,\n 20, 21]");
 }
 
 TEST(PrintTest, LargeArraysShowOnlyTheirEnds) {

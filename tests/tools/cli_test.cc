@@ -44,16 +44,18 @@ TEST_F(CliTest, WrongInputsNameTheArgument) {
               ExitsWith(1, "takes 2 inputs but got 1; there is none for\n  argument 1 (y): f32[3]"));
   EXPECT_THAT(run("axpy.lz", {"z.npy"}), ExitsWith(1, "the first one too many is z.npy"));
   EXPECT_THAT(lazuli({"run", "axpy.lz", "w=x.npy", "y.npy"}), ExitsWith(1, "no argument is named 'w'"));
-  EXPECT_THAT(lazuli({"run", "axpy.lz", "x=x.npy", "x=y.npy"}), ExitsWith(1, "two inputs are given for argument 0"));
+  EXPECT_THAT(lazuli({"run", "axpy.lz", "x=x.npy", "x=y.npy"}),
+              ExitsWith(1, "two inputs are given for argument 0"));
   save("y.npy", "f64[2] [1, 2]");
   EXPECT_THAT(run("axpy.lz").err, testing::AllOf(HasSubstr("(y)"), HasSubstr("f32[3]"), HasSubstr("f64[2]")));
 }
 
 TEST_F(CliTest, TellsProgramsApartByTheirContent) {
   folder_.write("model.lz", std::string("\xEF\xBB\xBF// Exported.\r\n") + kStableHlo);
-  folder_.write("commented.mlir", "# A comment.\n" + folder_.read("axpy.lz"));
+  folder_.write("commented.mlir", "# A comment.\r" + folder_.read("axpy.lz"));
   ASSERT_THAT(lazuli({"compile", "axpy.lz", "--emit=proto", "-o", "saved.txt"}), ExitsWith(0, ""));
-  for (const char* program : {"model.lz", "commented.mlir", "saved.txt"}) EXPECT_EQ(run(program).out, kAxpyResult);
+  for (const char* program : {"model.lz", "commented.mlir", "saved.txt"})
+    EXPECT_EQ(run(program).out, kAxpyResult);
 
   EXPECT_THAT(run(folder_.write("torn", folder_.read("saved.txt").substr(0, 30))), ExitsWith(1, "torn: "));
   EXPECT_THAT(run(folder_.write("bytecode", "ML\xEFR\x0d")), ExitsWith(1, "as_text()"));
@@ -64,7 +66,8 @@ TEST_F(CliTest, TellsProgramsApartByTheirContent) {
 
 TEST_F(CliTest, ASyntaxErrorShowsItsPlace) {
   folder_.write("bad.lz", "%x = parameter f32[3]\n%y = exq %x\nreturn %y\n");
-  EXPECT_THAT(run("bad.lz").err, testing::AllOf(HasSubstr("bad.lz:2:6"), HasSubstr("%y = exq %x\n"), HasSubstr("^")));
+  EXPECT_THAT(run("bad.lz").err,
+              testing::AllOf(HasSubstr("bad.lz:2:6"), HasSubstr("%y = exq %x\n"), HasSubstr("^")));
 }
 
 TEST_F(CliTest, WrongUsageExitsWithTwo) {
@@ -76,10 +79,12 @@ TEST_F(CliTest, WrongUsageExitsWithTwo) {
 }
 
 TEST_F(CliTest, InspectListsTheSignature) {
-  folder_.write("sized.lz", "symbol n in [1, 8]\n%w = parameter bf16[n, 2], donated=0\nreturn %w as next, %w");
-  EXPECT_EQ(lazuli({"inspect", "sized.lz"}).out,
-            "argument 0 w: bf16[n, 2] (donated to result 0)\nresult 0 next: bf16[n, 2]\nresult 1: bf16[n, 2]\n"
-            "size n: 1 to 8\n");
+  folder_.write("sized.lz",
+                "symbol n in [1, 8]\n%w = parameter bf16[n, 2], donated=0\nreturn %w as next, %w");
+  EXPECT_EQ(
+      lazuli({"inspect", "sized.lz"}).out,
+      "argument 0 w: bf16[n, 2] (donated to result 0)\nresult 0 next: bf16[n, 2]\nresult 1: bf16[n, 2]\n"
+      "size n: 1 to 8\n");
 }
 
 TEST_F(CliTest, BenchPrintsOneJsonObject) {
@@ -127,7 +132,8 @@ TEST_F(CliTest, ASecondProcessCompilesNothing) {
   EXPECT_THAT(second, ExitsWith(0, "comes from the disk cache\ncompiles 0\ndisk_hits 1\n"));
   EXPECT_EQ(second.out, kAxpyResult);
 
-  for (const std::string& name : folder_.names(".cache/lazuli")) folder_.write(".cache/lazuli/" + name, "junk");
+  for (const std::string& name : folder_.names(".cache/lazuli"))
+    folder_.write(".cache/lazuli/" + name, "junk");
   EXPECT_THAT(run("axpy.lz", {"--stats"}), ExitsWith(0, "compiles 1\n"));
   EXPECT_THAT(run("axpy.lz", {"--stats"}), ExitsWith(0, "compiles 0\n"));
 }

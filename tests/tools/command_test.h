@@ -32,7 +32,9 @@ class CommandTest : public testing::Test {
   CommandTest();
 
   Outcome execute(const std::string& program, std::vector<std::string> arguments) const;
-  Outcome lazuli(const std::vector<std::string>& arguments) const { return execute(LAZULI_COMMAND, arguments); }
+  Outcome lazuli(const std::vector<std::string>& arguments) const {
+    return execute(LAZULI_COMMAND, arguments);
+  }
   // Runs a program on x.npy and y.npy.
   Outcome run(const std::string& program, const std::vector<std::string>& flags = {}) const;
   // From a constant of the text form.

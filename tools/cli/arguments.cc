@@ -80,7 +80,8 @@ Scalar random_element(DType dtype, std::mt19937& generator) {
 
 }  // namespace
 
-absl::StatusOr<std::vector<Array>> read_arguments(const ir::Graph& graph, const std::vector<std::string>& inputs) {
+absl::StatusOr<std::vector<Array>> read_arguments(const ir::Graph& graph,
+                                                  const std::vector<std::string>& inputs) {
   LAZULI_ASSIGN_OR_RETURN(const Paths paths, assign_paths(graph, inputs));
   std::vector<Array> arguments(paths.size());
   for (size_t i = 0; i < paths.size(); ++i) {
@@ -93,7 +94,8 @@ absl::StatusOr<std::vector<Array>> read_arguments(const ir::Graph& graph, const 
 
 absl::StatusOr<std::vector<Array>> generate_arguments(const ir::Graph& graph) {
   if (!graph.symbols().empty()) {
-    return invalid("the program has the symbolic sizes %s, so it needs input files", ir::to_string(graph.symbols()));
+    return invalid("the program has the symbolic sizes %s, so it needs input files",
+                   ir::to_string(graph.symbols()));
   }
   std::mt19937 generator;
   std::vector<Array> arguments;

@@ -41,7 +41,8 @@ class Caller {
       const ir::Parameter& parameter = graph.parameters()[i];
       const int64_t result =
           parameter.next_value >= 0 ? parameter.next_value : std::ranges::find(reused, i) - reused.begin();
-      const bool fits = result < std::ssize(reused) && graph.outputs()[result].value.type() == parameter.value.type();
+      const bool fits =
+          result < std::ssize(reused) && graph.outputs()[result].value.type() == parameter.value.type();
       if (parameter.donated && fits && std::ranges::count(feedback_, result) == 0) feedback_[i] = result;
     }
   }
@@ -105,12 +106,13 @@ absl::Status bench_command(const Request& request) {
   LAZULI_ASSIGN_OR_RETURN(const ExecutablePtr executable, compile(graph, request.options));
   const double compile_seconds = compiling.seconds();
 
-  LAZULI_ASSIGN_OR_RETURN(
-      std::vector<Array> arguments,
-      request.inputs.empty() ? generate_arguments(*graph) : read_arguments(*graph, request.inputs));
+  LAZULI_ASSIGN_OR_RETURN(std::vector<Array> arguments, request.inputs.empty()
+                                                            ? generate_arguments(*graph)
+                                                            : read_arguments(*graph, request.inputs));
   LAZULI_ASSIGN_OR_RETURN(const int64_t scratch_bytes, executable->scratch_bytes(arguments));
   Caller caller(*executable, std::move(arguments));
-  LAZULI_ASSIGN_OR_RETURN(const std::vector<double> warm_up, sample(caller, 1, kWarmUpShare * request.seconds));
+  LAZULI_ASSIGN_OR_RETURN(const std::vector<double> warm_up,
+                          sample(caller, 1, kWarmUpShare * request.seconds));
   const auto batch = static_cast<int64_t>(std::ceil(kMinSampleSeconds / std::max(median(warm_up), 1e-8)));
   LAZULI_ASSIGN_OR_RETURN(const std::vector<double> samples, sample(caller, batch, request.seconds));
 

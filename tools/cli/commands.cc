@@ -28,7 +28,8 @@ std::string label(size_t position, const std::string& name) {
 
 std::string describe_donation(const ir::Parameter& parameter) {
   if (!parameter.donated) return "";
-  return parameter.next_value < 0 ? " (donated)" : absl::StrCat(" (donated to result ", parameter.next_value, ")");
+  return parameter.next_value < 0 ? " (donated)"
+                                  : absl::StrCat(" (donated to result ", parameter.next_value, ")");
 }
 
 std::string describe_bounds(const ir::Atom& symbol) {

@@ -19,12 +19,14 @@ constexpr double kMaxSeconds = 86'400;
 
 void print_stats() {
   const Stats totals = stats();
-  absl::FPrintF(stderr,
-                "compiles %d\ndisk_hits %d\nkernels_run %d\nbytes_allocated %d\nbytes_copied %d\n", totals.compiles,
-                totals.disk_hits, totals.kernels_run, totals.bytes_allocated, totals.bytes_copied);
+  absl::FPrintF(stderr, "compiles %d\ndisk_hits %d\nkernels_run %d\nbytes_allocated %d\nbytes_copied %d\n",
+                totals.compiles, totals.disk_hits, totals.kernels_run, totals.bytes_allocated,
+                totals.bytes_copied);
 }
 
-std::string check_stages(const std::string& names) { return std::string(parse_stages(names).status().message()); }
+std::string check_stages(const std::string& names) {
+  return std::string(parse_stages(names).status().message());
+}
 
 std::string check_seconds(const std::string& text) {
   double seconds = 0;
@@ -47,20 +49,25 @@ class CommandLine {
         ->check(check_not_empty);
     add_compile_flags(run);
 
-    CLI::App& bench = add_command("bench", "Time a program, on made-up inputs if none are given", bench_command);
+    CLI::App& bench =
+        add_command("bench", "Time a program, on made-up inputs if none are given", bench_command);
     add_inputs(bench);
     bench.add_option("--seconds", request_.seconds, "How long to measure (default: 1)")->check(check_seconds);
     bench.add_flag("--json", request_.json, "Print one JSON object");
     add_compile_flags(bench);
 
-    CLI::App& compile = add_command("compile", "Compile a program, or print one of its stages", compile_command);
+    CLI::App& compile =
+        add_command("compile", "Compile a program, or print one of its stages", compile_command);
     std::vector<std::string> forms;
     forms.reserve(kStages.size() + 1);
     for (const StageInfo& stage : kStages) forms.emplace_back(stage.name);
     forms.emplace_back(kSavedGraph);
-    CLI::Option* emit = compile.add_option("--emit", request_.emit, "The stage to print; proto is a saved graph");
+    CLI::Option* emit =
+        compile.add_option("--emit", request_.emit, "The stage to print; proto is a saved graph");
     emit->check(CLI::IsMember(forms));
-    compile.add_option("-o,--output", request_.output, "Write it to this file")->type_name("FILE")->needs(emit);
+    compile.add_option("-o,--output", request_.output, "Write it to this file")
+        ->type_name("FILE")
+        ->needs(emit);
     add_compile_flags(compile);
 
     add_command("inspect", "List a program's arguments, results and symbolic sizes", inspect_command);
@@ -95,12 +102,14 @@ class CommandLine {
   }
 
   void add_inputs(CLI::App& app) {
-    app.add_option("inputs", request_.inputs, "Tensor files, in order or by name")->type_name("[NAME=]FILE.npy");
+    app.add_option("inputs", request_.inputs, "Tensor files, in order or by name")
+        ->type_name("[NAME=]FILE.npy");
   }
 
   void add_compile_flags(CLI::App& app) {
     app.add_flag("--interpret", interpret_, "Use the reference interpreter");
-    app.add_flag("--dump-ir{all}", dump_stages_, "Show all stages on standard error, or those of --dump-ir=A,B")
+    app.add_flag("--dump-ir{all}", dump_stages_,
+                 "Show all stages on standard error, or those of --dump-ir=A,B")
         ->check(check_stages);
     app.add_option("--dump-dir", dump_folder_, "Write the stages to files in this folder")
         ->type_name("DIR")

@@ -42,8 +42,9 @@ class DiskCacheTest : public testing::Test {
 
 TEST_F(DiskCacheTest, GivesBackEveryPartOfAProgram) {
   EXPECT_EQ(found("key"), "miss");
-  const CompiledProgram stored{.info = {.reused_inputs = {-1, 2}, .checks = {{"bad {0}", {2}}}, .kernel_count = 5},
-                               .objects = {std::string("\0\xff", 2), "second"}};
+  const CompiledProgram stored{
+      .info = {.reused_inputs = {-1, 2}, .checks = {{"bad {0}", {2}}}, .kernel_count = 5},
+      .objects = {std::string("\0\xff", 2), "second"}};
   ASSERT_TRUE(cache_.store("key", stored).ok());
   const CompiledProgram program = cache_.find("key").value();
   EXPECT_EQ(program.objects, stored.objects);

@@ -38,7 +38,8 @@ TEST_P(ExecutableTest, EachResultOwnsItsBuffer) {
     EXPECT_TRUE(result.buffer.is_unique());
     texts.push_back(text_of(result));
   }
-  EXPECT_THAT(texts, testing::ElementsAre("f32[2] [1, 2]", "f32[2] [5, 6]", "f32[2] [5, 12]", "f32[2] [5, 12]"));
+  EXPECT_THAT(texts,
+              testing::ElementsAre("f32[2] [1, 2]", "f32[2] [5, 6]", "f32[2] [5, 12]", "f32[2] [5, 12]"));
 }
 
 TEST_P(ExecutableTest, RefusesWrongArguments) {
@@ -76,6 +77,15 @@ TEST_P(ExecutableTest, ServesEverySizeWithinTheBounds) {
   EXPECT_EQ(text_of(value_or_throw(executable->run({array_of("i8[0] []")}))[0]), "i8[0] []");
   EXPECT_EQ(text_of(value_or_throw(executable->run({array_of("i8[2] [1, 2]")}))[0]), "i8[4] [1, 2, 1, 2]");
   EXPECT_THAT(executable->run({array_of("i8[4] [1, 2, 3, 4]")}), FailsWith("[0, 3]"));
+}
+
+TEST_P(ExecutableTest, SizesMustAgreeBetweenArguments) {
+  const ExecutablePtr plain = compiled("symbol n\n%x = parameter i8[n]\n%y = parameter i8[n]\nreturn %y");
+  const ExecutablePtr derived =
+      compiled("symbol n\n%x = parameter i8[2 * n]\n%y = parameter i8[n]\nreturn %y");
+  const std::vector<Array> arguments = {array_of("i8[2] [1, 2]"), array_of("i8[1] [3]")};
+  EXPECT_THAT(plain->run(arguments), FailsWith("argument 1 (y) is i8[1]"));
+  EXPECT_EQ(text_of(value_or_throw(derived->run(arguments))[0]), "i8[1] [3]");
 }
 
 TEST_P(ExecutableTest, SizesThatOverflowOrExceedMemoryAreErrors) {

@@ -13,7 +13,9 @@ namespace {
 
 using test::FailsWith;
 
-LoadedProgramPtr program_of(int64_t bytes) { return std::make_shared<LoadedProgram>(LoadedProgram{.bytes = bytes}); }
+LoadedProgramPtr program_of(int64_t bytes) {
+  return std::make_shared<LoadedProgram>(LoadedProgram{.bytes = bytes});
+}
 
 // Looks up each letter as a key, and returns those that missed.
 std::string misses(MemoryCache& cache, const std::string& keys, int64_t bytes = 0) {
@@ -51,7 +53,8 @@ TEST(MemoryCacheTest, TellsKeysWithOneHashApart) {
 TEST(MemoryCacheTest, KeepsNoError) {
   MemoryCache cache(2, 1000);
   EXPECT_THAT(cache.find_or_make("a", [] { return absl::InternalError("broken"); }), FailsWith("broken"));
-  EXPECT_THAT(cache.find_or_make("a", []() -> LoadedProgramPtr { throw std::bad_alloc(); }), FailsWith("memory"));
+  EXPECT_THAT(cache.find_or_make("a", []() -> LoadedProgramPtr { throw std::bad_alloc(); }),
+              FailsWith("memory"));
   EXPECT_EQ(misses(cache, "aa"), "a");
 }
 
