@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "lazuli/compiler/passes/passes.h"
+#include "lazuli/compiler/passes/rules/match.h"
 #include "lazuli/ir/ops.h"
 #include "lazuli/ir/rewrite.h"
 #include "lazuli/runtime/status.h"
@@ -44,6 +45,11 @@ class Contraction {
 
   Handle factor(const Value& product, int64_t i) { return {&builder_, product.node->operand(i)}; }
 
+  Handle negate(const Handle& x) {
+    const std::optional<Scalar> constant = uniform_constant(x.value());
+    return constant ? builder_.full(-constant->to_double(), x.type()) : neg(x);
+  }
+
   std::optional<Handle> form_dot(const Node& sum, const Value& product) {
     if (!is_lone_product(sum.operand(0))) return std::nullopt;
     const Handle a = factor(product, 0);
@@ -68,7 +74,7 @@ class Contraction {
       Handle addend(&builder_, operands[1 - side]);
       if (node.op() == Op::kSub) {
         Handle& negated = side == 0 ? addend : a.rank() == 0 ? a : b;
-        negated = neg(negated);
+        negated = negate(negated);
       }
       return builder_.add(Op::kFma, {a, b, addend});
     }

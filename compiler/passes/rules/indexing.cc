@@ -38,7 +38,7 @@ std::optional<std::vector<Coordinate>> regular_coordinates(const Match& match) {
   }
   for (size_t j = 0; j < dims.size(); ++j) {
     Coordinate& coordinate = coordinates[dims[j]];
-    const Value& source = before_expand(indices[j]);
+    const Value source = before_expand(indices[j]);
     if (const Affine* form = match.facts().affine(indices[j])) {
       coordinate.index = *form;
     } else if (source.type().element_count() == 1) {

@@ -40,14 +40,14 @@ bool is_commutative(Op op) {
   return std::ranges::find(kOps, op) != std::end(kOps);
 }
 
-const Value& before_expand(const Value& value) {
+Value before_expand(const Value& value) {
   return value.node->op() == Op::kExpand ? value.node->operand(0) : value;
 }
 
 std::optional<Scalar> uniform_constant(const Value& value) {
-  const Node& source = *before_expand(value).node;
-  if (source.op() != Op::kConstant || source.type().rank() != 0) return std::nullopt;
-  return element_of(source.literal(), 0);
+  const NodePtr source = before_expand(value).node;
+  if (source->op() != Op::kConstant || source->type().rank() != 0) return std::nullopt;
+  return element_of(source->literal(), 0);
 }
 
 Scalar element_of(const Array& literal, int64_t position) {

@@ -58,7 +58,7 @@ class Match {
 bool is_commutative(ir::Op op);
 
 // The operand of an expand, or any other value itself.
-const ir::Value& before_expand(const ir::Value& value);
+ir::Value before_expand(const ir::Value& value);
 // The value of a scalar constant, or of the expand of one.
 std::optional<Scalar> uniform_constant(const ir::Value& value);
 

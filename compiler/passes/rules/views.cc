@@ -13,7 +13,7 @@ Handles compute_before_expand(const Match& match) {
   Shape narrow;
   bool expands_scalar = false;
   for (const Value& operand : match.node().operands()) {
-    const Shape& source = before_expand(operand).shape();
+    const Shape source = before_expand(operand).shape();
     expands_scalar |= source.empty() && !operand.shape().empty();
     absl::StatusOr<Shape> common = broadcast_shapes(narrow, source);
     if (!common.ok() || (!operand.shape().empty() && operand.shape() != shape)) return {};
@@ -182,7 +182,7 @@ Handles merge_views(const Match& match) {
   const Node& inner = *x.value().node;
   if (match.op() == Op::kExpand) return merge_expand(match, x, inner);
   if (changes_nothing(node)) return {x};
-  const Value& source = before_expand(x.value());
+  const Value source = before_expand(x.value());
   if (node.operands().size() == 1 && source.shape().empty()) return {match.spread(match.handle(source))};
   if (match.op() == Op::kReshape && inner.op() == Op::kReshape) {
     return {reshape(match.handle(inner.operand(0)), match.type().shape)};

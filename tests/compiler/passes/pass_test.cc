@@ -8,20 +8,15 @@
 #include "lazuli/compiler/passes/optimize.h"
 #include "lazuli/compiler/passes/rules/match.h"
 #include "lazuli/ir/interpreter.h"
+#include "lazuli/tests/support/graphs.h"
 
 namespace lazuli::passes {
 namespace {
 
 using namespace ir;
 
-template <typename T>
-T value_of(absl::StatusOr<T> result) {
-  if (!result.ok()) throw std::runtime_error(result.status().ToString());
-  return *std::move(result);
-}
-
 Array make_array(DType dtype, const Ints& sizes, const std::vector<Scalar>& values, int64_t seed) {
-  Array array = value_of(Array::allocate(dtype, sizes));
+  Array array = test::value_or_throw(Array::allocate(dtype, sizes));
   for (int64_t i = 0; i < array.element_count(); ++i) {
     const Scalar value = values.empty() ? Scalar((7 * i + 3 * seed) % 23 - 9) : values[i % values.size()];
     value.to(dtype).store(array.buffer.data() + i * byte_width(dtype));
@@ -64,8 +59,8 @@ Handle PassTest::literal(DType dtype, const Ints& sizes, const std::vector<Scala
 }
 
 std::string PassTest::optimized(const Handles& outputs) {
-  const GraphPtr graph = value_of(builder_.build(outputs));
-  optimized_ = value_of(optimize(*graph));
+  const GraphPtr graph = test::value_or_throw(builder_.build(outputs));
+  optimized_ = test::value_or_throw(optimize(*graph));
   EXPECT_EQ(describe(interpret(*optimized_, arguments_)), describe(interpret(*graph, arguments_)));
   return ops_of(*optimized_);
 }

@@ -131,7 +131,7 @@ TEST_F(ContractTest, FusesAProductWithOneUse) {
   const Handle b = input(kFloat32, {5});
   EXPECT_EQ(optimized({a * b + a}), "fma");
   EXPECT_EQ(optimized({a * b - a}), "neg fma");
-  EXPECT_EQ(optimized({a - 3 * b}), "neg fma");
+  EXPECT_EQ(optimized({a - 3 * b}), "fma");
   EXPECT_EQ(optimized({barrier(a * b) + a}), "mul barrier add");
 }
 

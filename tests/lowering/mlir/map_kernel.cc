@@ -4,10 +4,9 @@
 #include <mlir/IR/BuiltinOps.h>
 #include <mlir/Parser/Parser.h>
 
-#include <stdexcept>
-
 #include "lazuli/lowering/mlir/elementwise.h"
 #include "lazuli/lowering/mlir/module_compiler.h"
+#include "lazuli/tests/support/graphs.h"
 
 namespace lazuli::lowering {
 namespace {
@@ -68,17 +67,14 @@ mlir::OwningOpRef<mlir::ModuleOp> emit_map(const MapSpec& spec, mlir::MLIRContex
 
 Objects compile_map(const MapSpec& spec, Listings listings) {
   const auto source = [&](mlir::MLIRContext& context) { return emit_map(spec, context); };
-  absl::StatusOr<Objects> objects = compile_module(source, spec.target, listings);
-  if (!objects.ok()) throw std::runtime_error(objects.status().ToString());
-  return *std::move(objects);
+  return test::value_or_throw(compile_module(source, spec.target, listings));
 }
 
 }  // namespace
 
 MapKernel::MapKernel(MapSpec spec) : spec_(std::move(spec)) {
-  const auto program = driver::load_program({.objects = compile_map(spec_, {.mlir = true}).files});
-  if (!program.ok()) throw std::runtime_error(program.status().ToString());
-  program_ = *program;
+  program_ =
+      test::value_or_throw(driver::load_program({.objects = compile_map(spec_, {.mlir = true}).files}));
 }
 
 Scalars MapKernel::operator()(const std::vector<Scalars>& columns) const {
