@@ -46,7 +46,9 @@ def show(name: str, coefficients: Floats, error: Floats, wide: bool = False) -> 
     print(f"{name} = {{{numbers}}};  // Relative error {np.abs(error).max():.1e}.")
 
 
-def fit(name: str, x: Floats, y: Floats, degree: int, fixed: Sequence[float] = (), wide: bool = False) -> None:
+def fit(
+    name: str, x: Floats, y: Floats, degree: int, fixed: Sequence[float] = (), wide: bool = False
+) -> None:
     """Fits y as a polynomial in x whose lowest coefficients are `fixed`. A wide one is for f64 lanes."""
     basis = powers(x, degree) / y[:, None]
     coefficients = fit_rounded(basis, np.ones_like(y), fixed, wide)
