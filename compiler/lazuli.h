@@ -3,5 +3,6 @@
 
 #include "lazuli/compiler/lazy/compiled.h"
 #include "lazuli/compiler/lazy/from_data.h"
+#include "lazuli/compiler/lazy/functions.h"
 #include "lazuli/compiler/lazy/tensor.h"
 #include "lazuli/runtime/stats.h"

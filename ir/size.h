@@ -71,6 +71,10 @@ class Size {
   int64_t bits_ = 0;
 };
 
+// Declared here too, so that code in a class with a `min` of its own can write ir::min.
+inline Size min(Size a, Size b);
+inline Size max(Size a, Size b);
+
 using Sizes = absl::InlinedVector<Size, 6>;
 
 inline Size product(std::span<const Size> factors) {

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <iosfwd>
+#include <optional>
 #include <ranges>
 #include <span>
 #include <string>
@@ -42,6 +43,14 @@ class ArrayRef : public std::span<const T> {
 };
 
 using IntArrayRef = ArrayRef<int64_t>;
+
+// The dims of a reduction. std::nullopt is the empty list.
+class DimList : public IntArrayRef {
+ public:
+  using IntArrayRef::IntArrayRef;
+  constexpr DimList(IntArrayRef dims) : IntArrayRef(dims) {}
+  constexpr DimList(std::nullopt_t) {}
+};
 
 // A list of sizes, which may also be given as integers.
 class SizeList : public ArrayRef<Size> {

@@ -1,25 +1,37 @@
 #pragma once
 
-#include "lazuli/compiler/lazy/tensor.h"
+#include <concepts>
 
-namespace lazuli::lazy {
+#include "lazuli/compiler/lazy/lists.h"
+#include "lazuli/runtime/scalar.h"
 
-// A tensor, which it only points to, or a host scalar. The recipe gets a scalar as a rank-0 parameter of the
+namespace lazuli {
+
+class Tensor;
+
+namespace lazy {
+
+// A tensor, which it only points to, or a host scalar. A recipe gets a scalar as a rank-0 parameter of the
 // scalar's own dtype, so a new value never compiles anything.
 class Operand {
  public:
   Operand(const Tensor& tensor) : tensor_(&tensor) {}
-  Operand(Scalar scalar) : scalar_(scalar) {}
+  template <std::convertible_to<Scalar> Number>
+  Operand(Number number) : scalar_(number) {}
 
   // Null for a scalar.
   const Tensor* tensor() const { return tensor_; }
   Scalar scalar() const { return scalar_; }
-  DType dtype() const { return tensor_ != nullptr ? tensor_->dtype() : scalar_.dtype(); }
-  SizeList sizes() const { return tensor_ != nullptr ? tensor_->sym_sizes() : SizeList(); }
+  inline DType dtype() const;
+  inline SizeList sizes() const;
 
  private:
   const Tensor* tensor_ = nullptr;
   Scalar scalar_;
 };
 
-}  // namespace lazuli::lazy
+}  // namespace lazy
+
+using TensorOrScalar = lazy::Operand;
+
+}  // namespace lazuli

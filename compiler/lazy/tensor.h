@@ -4,12 +4,15 @@
 #include <iosfwd>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <tuple>
 #include <utility>
 #include <vector>
 
 #include "lazuli/compiler/lazy/elements.h"
 #include "lazuli/compiler/lazy/error.h"
 #include "lazuli/compiler/lazy/lists.h"
+#include "lazuli/compiler/lazy/operand.h"
 #include "lazuli/compiler/lazy/options.h"
 #include "lazuli/runtime/array.h"
 #include "lazuli/runtime/scalar.h"
@@ -20,8 +23,15 @@ namespace lazy {
 struct TensorState;
 }
 
+namespace indexing {
+class TensorIndex;
+}
+
 class Tensor;
 using TensorList = ArrayRef<Tensor>;
+using TensorPair = std::tuple<Tensor, Tensor>;
+// Empty and undefined both mean "not given".
+using OptionalTensor = std::optional<Tensor>;
 
 // A handle to a strided view of a storage. Copies are the same tensor; views share the storage. Ops only
 // record their work, which runs when a value is read or eval() asks for it. A call that is given a bad
@@ -156,8 +166,52 @@ class Tensor {
   const Tensor& zero_() const { return fill_(0); }
   const Tensor& resize_(SizeList shape) const;
 
+  // The ops. An in-place form computes the plain op's result and writes it.
+
+  // NOLINTBEGIN(bugprone-macro-parentheses)
+#define LAZULI_OP(Result, name, parameters, arguments) Result name parameters const;
+#define LAZULI_WRITING_OP(name, parameters, arguments) \
+  Tensor name parameters const;                        \
+  const Tensor& name##_ parameters const { return overwrite(#name "_", name arguments); }
+#include "lazuli/compiler/lazy/ops/table.h"
+#undef LAZULI_WRITING_OP
+#undef LAZULI_OP
+  // NOLINTEND(bugprone-macro-parentheses)
+
+  // The ops that are only methods.
+
+  Tensor where(const Tensor& condition, TensorOrScalar other) const;
+  Tensor type_as(const Tensor& other) const { return to(other.dtype()); }
+  Tensor toType(DType dtype) const { return to(dtype); }
+  Tensor cpu() const { return *this; }
+  // The same bits as another dtype. Unlike libtorch's, it is a copy.
+  Tensor view(DType dtype) const;
+  Tensor new_full(SizeList shape, Scalar value, TensorOptions options = {}) const;
+  Tensor new_zeros(SizeList shape, TensorOptions options = {}) const { return new_full(shape, 0, options); }
+  Tensor new_ones(SizeList shape, TensorOptions options = {}) const { return new_full(shape, 1, options); }
+  Tensor new_empty(SizeList shape, TensorOptions options = {}) const { return new_zeros(shape, options); }
+  Tensor polygamma(int64_t n) const;
+  const Tensor& fill_diagonal_(Scalar value) const;
+
+  // The index is an integer scalar, read as by narrow().
+  Tensor operator[](const Tensor& index) const;
+  // Python's x[...] and x[...] = value.
+  Tensor index(ArrayRef<indexing::TensorIndex> indices) const;
+  const Tensor& index_put_(ArrayRef<indexing::TensorIndex> indices, TensorOrScalar value,
+                           bool accumulate = false) const;
+  Tensor index_put(ArrayRef<indexing::TensorIndex> indices, TensorOrScalar value, bool accumulate = false) const;
+
+  const Tensor& uniform_(double from = 0, double to = 1) const;
+  const Tensor& normal_(double mean = 0, double deviation = 1) const;
+  const Tensor& exponential_(double rate = 1) const;
+  const Tensor& bernoulli_(TensorOrScalar p = 0.5) const;
+  const Tensor& random_(int64_t from, int64_t to) const;
+  const Tensor& random_(int64_t to) const { return random_(0, to); }
+
  private:
   friend struct lazy::TensorState;
+
+  const Tensor& overwrite(const char* op, const Tensor& result) const;
 
   void release() noexcept;
   void read_item(DType dtype, void* destination) const;
@@ -166,6 +220,9 @@ class Tensor {
 
   lazy::TensorState* state_ = nullptr;
 };
+
+inline DType lazy::Operand::dtype() const { return tensor_ != nullptr ? tensor_->dtype() : scalar_.dtype(); }
+inline SizeList lazy::Operand::sizes() const { return tensor_ != nullptr ? tensor_->sym_sizes() : SizeList(); }
 
 // Computes these tensors in one graph. A bad index in it throws here. Inside a traced function it does nothing.
 void eval(TensorList tensors);

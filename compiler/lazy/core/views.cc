@@ -110,10 +110,10 @@ Tensor Tensor::slice(int64_t dim, std::optional<Size> start, std::optional<Size>
   if (step <= 0) fail("slice: the step must be positive, but is %d; flip() reverses a dim", step);
   const Size size = sym_sizes()[dim];
   const auto clamped = [&](Size bound) {
-    return surely_less(ir::kMaxExtent, bound) ? size : min(max(wrap_position("slice", bound, size), 0), size);
+    return surely_less(ir::kMaxExtent, bound) ? size : ir::min(ir::max(wrap_position("slice", bound, size), 0), size);
   };
   const Size first = start ? clamped(*start) : 0;
-  const Size span = max((end ? clamped(*end) : size) - first, 0);
+  const Size span = ir::max((end ? clamped(*end) : size) - first, 0);
   return part_of(*this, dim, first, step == 1 ? span : floor_div(span - 1, step) + 1, step);
 }
 
@@ -222,7 +222,7 @@ Tensor Tensor::diagonal(int64_t offset, int64_t dim1, int64_t dim2) const {
   Geometry geometry = geometry_of(*this);
   const int64_t shifted = offset >= 0 ? dim2 : dim1;
   const int64_t shift = std::abs(std::clamp(offset, -ir::kMaxExtent, ir::kMaxExtent));
-  const Size length = max(min(geometry.sizes[shifted] - shift, geometry.sizes[dim1 + dim2 - shifted]), 0);
+  const Size length = ir::max(ir::min(geometry.sizes[shifted] - shift, geometry.sizes[dim1 + dim2 - shifted]), 0);
   const Size stride = geometry.strides[dim1] + geometry.strides[dim2];
   if (length != 0) geometry.offset += shift * geometry.strides[shifted];
   remove_dim(geometry, std::max(dim1, dim2));

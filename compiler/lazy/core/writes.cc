@@ -64,7 +64,7 @@ const Tensor& fill(const Tensor& destination, const NodeRef& value) {
   const TensorState& state = TensorState::of(destination);
   Geometry distinct = state.geometry;
   for (int64_t d = 0; d < distinct.rank(); ++d) {
-    if (distinct.strides[d] == 0) distinct.sizes[d] = min(distinct.sizes[d], 1);
+    if (distinct.strides[d] == 0) distinct.sizes[d] = ir::min(distinct.sizes[d], 1);
   }
   store(state, distinct, value);
   return destination;
@@ -140,7 +140,7 @@ const Tensor& Tensor::resize_(SizeList shape) const {
            geometry.offset.to_string());
     }
     state.storage->modify([&](NodeRef value) {
-      const Size length = max(*end, ir::product(value->shape));
+      const Size length = ir::max(*end, ir::product(value->shape));
       if (length == ir::product(value->shape)) return value;
       const Tensor old = TensorState::holding(std::move(value));
       return lazy::read(record(kGrowth, state.dtype, {length}, {.operands = {old}, .sizes = {length}}));

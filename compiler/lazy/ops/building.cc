@@ -1,0 +1,65 @@
+#include "lazuli/compiler/lazy/ops/building.h"
+
+namespace lazuli::lazy {
+
+Handle is_infinite(const Handle& x) {
+  return is_float(x.dtype()) ? ir::eq(ir::abs(x), kInfinity) : x.builder().full(false, {kBool, x.shape()});
+}
+
+Handle has_sign_bit(const Handle& x) {
+  if (!is_float(x.dtype())) return ir::lt(x, 0);
+  return ir::lt(ir::bitcast(widened(x), x.dtype() == kFloat64 ? kInt64 : kInt32), 0);
+}
+
+Handle log_add_exp(const Handle& a, const Handle& b) {
+  // Equal infinities have no difference.
+  const Handle distance = ir::select(ir::eq(a, b), 0, ir::abs(a - b));
+  return ir::maximum(a, b) + ir::log1p(ir::exp(-distance));
+}
+
+Handle positions(ir::Builder& builder, const ir::Shape& shape, int64_t dim) {
+  return builder.iota({position_dtype(shape[dim]), shape}, dim);
+}
+
+Handle size_value(ir::Builder& builder, const ir::Dim& size, DType dtype) {
+  return size.is_constant() ? builder.scalar(size.constant(), dtype) : ir::convert(builder.size(size), dtype);
+}
+
+Ints dim_list(DimSet dims, int64_t rank) {
+  Ints list;
+  for (int64_t d = 0; d < rank; ++d) {
+    if (contains(dims, d)) list.push_back(d);
+  }
+  return list;
+}
+
+ir::Dim count_along(const Handle& x, const Ints& dims) {
+  ir::Dim count = 1;
+  for (const int64_t dim : dims) count *= x.shape()[dim];
+  return count;
+}
+
+Handle with_kept_dims(const Handle& reduced, const Handle& x, const Ints& dims) {
+  if (!x.valid()) return x;
+  ir::Shape shape = x.shape();
+  for (const int64_t dim : dims) shape[dim] = 1;
+  return ir::reshape(reduced, std::move(shape));
+}
+
+Handle reduce_keeping(const Handle& x, const Ints& dims, Combiner combiner) {
+  return dims.empty() ? x : with_kept_dims(ir::reduce(x, dims, combiner), x, dims);
+}
+
+Handle mean_keeping(const Handle& x, const Ints& dims) {
+  if (!x.valid()) return x;
+  return reduce_keeping(x, dims, Combiner::kAdd) / size_value(x.builder(), count_along(x, dims), x.dtype());
+}
+
+Handle checked_index(const char* op, const Handle& index, const ir::Dim& size, bool wraps) {
+  const Handle checked = ir::check_range(index, wraps ? -size : 0, size, op);
+  if (!wraps) return checked;
+  const Handle wide = ir::convert(checked, std::max(index.dtype(), position_dtype(size)));
+  return ir::select(ir::lt(wide, 0), wide + size_value(index.builder(), size, wide.dtype()), wide);
+}
+
+}  // namespace lazuli::lazy

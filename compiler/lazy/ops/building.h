@@ -1,0 +1,47 @@
+// Small pieces of IR that many recipes share.
+#pragma once
+
+#include "lazuli/compiler/lazy/ops/rules.h"
+#include "lazuli/ir/library/elements.h"
+#include "lazuli/ir/ops.h"
+
+namespace lazuli::lazy {
+
+using ir::Combiner;
+using ir::dim_range;
+using ir::Handle;
+using ir::Handles;
+
+inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
+inline constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+
+// x in its math_dtype.
+inline Handle widened(const Handle& x) { return ir::convert(x, math_dtype(x.dtype())); }
+// x with the shape [1] if it has rank 0.
+inline Handle at_least_1d(const Handle& x) { return x.rank() == 0 ? ir::reshape(x, {1}) : x; }
+inline Handle is_nan(const Handle& x) { return ir::ne(x, x); }
+Handle is_infinite(const Handle& x);
+Handle has_sign_bit(const Handle& x);
+// log(exp(a) + exp(b)), without overflow.
+Handle log_add_exp(const Handle& a, const Handle& b);
+
+// i32 if it holds every position below `size`, since narrow lanes are faster; else i64.
+inline DType position_dtype(const ir::Dim& size) { return size.upper_bound() < INT32_MAX ? kInt32 : kInt64; }
+// Each element's position along `dim`.
+Handle positions(ir::Builder& builder, const ir::Shape& shape, int64_t dim);
+// A size as a scalar.
+Handle size_value(ir::Builder& builder, const ir::Dim& size, DType dtype);
+
+// Those dims of the set that are below `rank`, in rising order.
+Ints dim_list(DimSet dims, int64_t rank);
+// The product of these dims of x.
+ir::Dim count_along(const Handle& x, const Ints& dims);
+// Gives a reduction of x over `dims` those dims back, with size 1.
+Handle with_kept_dims(const Handle& reduced, const Handle& x, const Ints& dims);
+Handle reduce_keeping(const Handle& x, const Ints& dims, Combiner combiner);
+Handle mean_keeping(const Handle& x, const Ints& dims);
+
+// Checks that the indices lie in [0, size). With `wraps`, those in [-size, 0) count from the end.
+Handle checked_index(const char* op, const Handle& index, const ir::Dim& size, bool wraps = false);
+
+}  // namespace lazuli::lazy
