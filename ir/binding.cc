@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "lazuli/ir/format.h"
+#include "lazuli/runtime/check.h"
 #include "lazuli/runtime/scalar.h"
 
 namespace lazuli::ir {
@@ -135,6 +136,21 @@ absl::Status check_equations(const Graph& graph, const Equations& equations, std
   return check_symbols(graph, symbols);
 }
 
+// The first of the graph's assertions that the arguments break, or else `error`.
+absl::Status in_own_words(const Graph& graph, std::span<const Array> arguments, const absl::Status& error) {
+  Ints dims;
+  for (const Array& argument : arguments)
+    dims.insert(dims.end(), argument.sizes.begin(), argument.sizes.end());
+  const auto dim_of = [&](const Atom& variable) { return dims[variable.id]; };
+  for (const SizeAssertion& assertion : graph.assertions()) {
+    if (assertion.holds.evaluate(dim_of) != 0) continue;
+    Ints details;
+    for (const Index& detail : assertion.details) details.push_back(detail.evaluate(dim_of).value_or(0));
+    return invalid("%s", check_error(assertion.message, details).message());
+  }
+  return error;
+}
+
 absl::Status check_symbol_count(const Graph& graph, std::span<const int64_t> symbols) {
   if (symbols.size() == graph.symbols().size()) return absl::OkStatus();
   return invalid("the graph has the symbols %s, but got %d values", to_string(graph.symbols()),
@@ -195,7 +211,8 @@ absl::StatusOr<Ints> bind_symbols(const Graph& graph, std::span<const Array> arg
     }
     symbols.push_back(found->second.constant());
   }
-  LAZULI_RETURN_IF_ERROR(check_equations(graph, equations, arguments, symbols));
+  const absl::Status fit = check_equations(graph, equations, arguments, symbols);
+  if (!fit.ok()) return in_own_words(graph, arguments, fit);
   return symbols;
 }
 

@@ -127,7 +127,8 @@ std::vector<NodePtr> post_order(std::span<const Value> roots, absl::FunctionRef<
   return order;
 }
 
-absl::StatusOr<GraphPtr> Graph::make(std::vector<Parameter> parameters, std::vector<Output> outputs) {
+absl::StatusOr<GraphPtr> Graph::make(std::vector<Parameter> parameters, std::vector<Output> outputs,
+                                     std::vector<SizeAssertion> assertions) {
   LAZULI_RETURN_IF_ERROR(check_signature(parameters, outputs));
   Values roots;
   for (const Parameter& parameter : parameters) roots.push_back(parameter.value);
@@ -149,6 +150,7 @@ absl::StatusOr<GraphPtr> Graph::make(std::vector<Parameter> parameters, std::vec
   if (graph->depth_ > kMaxNesting) return invalid("bodies nest deeper than the limit of %d", kMaxNesting);
   graph->parameters_ = std::move(parameters);
   graph->outputs_ = std::move(outputs);
+  graph->assertions_ = std::move(assertions);
   graph->symbols_ = facts.symbols();
   graph->requirements_ = facts.take_requirements();
 

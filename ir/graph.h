@@ -23,6 +23,14 @@ struct Output {
   std::string name;
 };
 
+// A program's own words for one of the conditions that its parameters' shapes express. They take the place of
+// the usual message when the arguments do not fit. Variable n is the n-th of all the arguments' dims.
+struct SizeAssertion {
+  Index holds;          // 0 or 1.
+  std::string message;  // {0}, {1} and so on stand for the details.
+  Shape details;
+};
+
 class Graph;
 using GraphPtr = std::shared_ptr<const Graph>;
 
@@ -32,7 +40,8 @@ inline constexpr int kMaxNesting = 32;
 // A closed, immutable function. A nested graph shares the symbols of the graph around it.
 class Graph {
  public:
-  static absl::StatusOr<GraphPtr> make(std::vector<Parameter> parameters, std::vector<Output> outputs);
+  static absl::StatusOr<GraphPtr> make(std::vector<Parameter> parameters, std::vector<Output> outputs,
+                                       std::vector<SizeAssertion> assertions = {});
 
   std::span<const Parameter> parameters() const { return parameters_; }
   std::span<const Output> outputs() const { return outputs_; }
@@ -42,6 +51,7 @@ class Graph {
   std::span<const Index> symbols() const { return symbols_; }
   // All that the symbols' values must meet, here and in nested graphs, each once.
   std::span<const Requirement> requirements() const { return requirements_; }
+  std::span<const SizeAssertion> assertions() const { return assertions_; }
   // 1 if it has no nested graph.
   int depth() const { return depth_; }
   uint64_t hash() const { return hash_; }
@@ -54,6 +64,7 @@ class Graph {
   std::vector<NodePtr> nodes_;
   std::vector<Index> symbols_;
   std::vector<Requirement> requirements_;
+  std::vector<SizeAssertion> assertions_;
   int depth_ = 1;
   uint64_t hash_ = 0;
 };

@@ -26,7 +26,7 @@ target_compile_definitions(ir_tests PRIVATE LAZULI_SOURCE_DIR="${PROJECT_SOURCE_
 lazuli_tests(plan lowering/plan lazuli_driver lazuli_plan lazuli_test_support)
 lazuli_tests(mlir lowering/mlir lazuli_driver lazuli_mlir lazuli_test_support)
 lazuli_tests(passes compiler/passes lazuli_passes lazuli_test_support)
-lazuli_tests(stablehlo compiler/stablehlo lazuli_driver)
+lazuli_tests(stablehlo compiler/stablehlo lazuli_stablehlo lazuli_test_support)
 lazuli_tests(driver compiler/driver lazuli_driver lazuli_test_support)
 lazuli_tests(lazy compiler/lazy lazuli_lazy)
 

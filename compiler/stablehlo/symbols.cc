@@ -1,8 +1,9 @@
 #include "lazuli/compiler/stablehlo/symbols.h"
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/match.h>
+#include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/strip.h>
 
 #include <algorithm>
 
@@ -15,6 +16,13 @@ using ir::Index;
 constexpr int kMaxStarts = 8;
 constexpr char kUnnamedPrefix[] = "size";
 
+// Of an unnamed symbol; else -1.
+int64_t number_of(const Atom& atom) {
+  absl::string_view name = atom.name;
+  int64_t number = -1;
+  return absl::ConsumePrefix(&name, kUnnamedPrefix) && absl::SimpleAtoi(name, &number) ? number : -1;
+}
+
 // A symbol, and the value that it must take to make an expression 0.
 struct Solution {
   ir::AtomPtr symbol;
@@ -25,16 +33,13 @@ std::optional<Solution> solve_for_unnamed(const Index& zero) {
   std::optional<Solution> best;
   for (const ir::Term& term : zero.terms()) {
     const ir::AtomPtr& atom = term.factors[0];
-    if (term.factors.size() != 1 || atom->kind != Atom::Kind::kSymbol ||
-        !absl::StartsWith(atom->name, kUnnamedPrefix)) {
-      continue;
-    }
+    if (term.factors.size() != 1 || number_of(*atom) < 0) continue;
     const Index rest = zero - Index(atom) * term.coefficient;
     const std::optional<Index> value = exact_quotient(-rest, term.coefficient);
     bool recurs = false;
     rest.for_each_leaf([&](const ir::AtomPtr& leaf) { recurs = recurs || leaf->name == atom->name; });
     // The earliest symbols stay.
-    if (value && !recurs && (!best || best->symbol->name < atom->name)) best = {atom, *value};
+    if (value && !recurs && (!best || number_of(*best->symbol) < number_of(*atom))) best = {atom, *value};
   }
   return best;
 }
@@ -80,7 +85,7 @@ bool Symbols::learn_not_negative(const Index& slack) {
 }
 
 void Symbols::learn_name(const std::string& name, const Index& value) {
-  if (!is_identifier(name) || absl::StartsWith(name, kUnnamedPrefix)) return;
+  if (!is_identifier(name) || number_of(*Index::symbol(name).as_atom()) >= 0) return;
   const Index variable = ir::substitute_symbols(Index::symbol(name, 1), replacements_);
   Index current = ir::substitute_symbols(value, replacements_);
   Index wanted = variable;
@@ -93,6 +98,17 @@ void Symbols::learn_name(const std::string& name, const Index& value) {
     }
   }
   learn_zero(current - wanted);
+}
+
+void Symbols::remember(ir::SizeAssertion assertion) {
+  // Only the first start has a symbol for each dim.
+  if (starts_ > 0) return;
+  const auto as_variable = [](const Atom& symbol) -> std::optional<Index> {
+    return Index::variable(number_of(symbol), 0, Index::kUnbounded);
+  };
+  assertion.holds = assertion.holds.substitute(as_variable);
+  for (Index& detail : assertion.details) detail = detail.substitute(as_variable);
+  assertions_.push_back(std::move(assertion));
 }
 
 void Symbols::start_again() {

@@ -58,10 +58,15 @@ absl::StatusOr<ir::GraphPtr> Translator::translate(const Function& main) {
   const Handles parameters = declare_parameters(main);
   const Handles outputs = attach_checks(run_function(main, parameters), 0);
   LAZULI_RETURN_IF_ERROR(error_);
-  absl::StatusOr<ir::GraphPtr> graph = builder_.build(outputs, result_names(main));
-  if (graph.ok()) return graph;
-  return source_.error(main.position,
-                       std::string((builder_.cause().ok() ? graph.status() : builder_.cause()).message()));
+  const absl::StatusOr<ir::GraphPtr> built = builder_.build(outputs, result_names(main));
+  if (!built.ok()) {
+    const absl::Status& cause = builder_.cause().ok() ? built.status() : builder_.cause();
+    return source_.error(main.position, std::string(cause.message()));
+  }
+  const ir::Graph& graph = **built;
+  if (symbols_.assertions().empty()) return built;
+  return ir::Graph::make({graph.parameters().begin(), graph.parameters().end()},
+                         {graph.outputs().begin(), graph.outputs().end()}, symbols_.assertions());
 }
 
 Handles Translator::declare_parameters(const Function& main) {
@@ -84,12 +89,14 @@ Handles Translator::declare_parameters(const Function& main) {
 Handle Translator::declare_parameter(const TensorType& type, const std::string& name) {
   ir::Shape shape;
   for (size_t d = 0; d < type.sizes.size(); ++d) {
-    shape.push_back(type.sizes[d] == kDynamic ? symbols_.dim(dynamic_dim_count_++) : ir::Dim(type.sizes[d]));
+    shape.push_back(type.sizes[d] == kDynamic ? symbols_.dim(argument_dim_count_ + d)
+                                              : ir::Dim(type.sizes[d]));
     if (type.bounds[d] == kDynamic) continue;
     const Handle size = builder_.size(shape[d]);
     require(le(size, type.bounds[d]),
             absl::StrFormat("an argument's size {0} is above its bound %d", type.bounds[d]), {size});
   }
+  argument_dim_count_ += std::ssize(shape);
   return builder_.parameter({type.dtype, shape}, name);
 }
 
@@ -97,9 +104,7 @@ Handles Translator::run_function(const Function& function, const Handles& argume
   for (size_t i = 0; i < std::min(arguments.size(), function.argument_attributes.size()); ++i) {
     const std::string& name = attribute_or_empty(function.argument_attributes[i], "jax.global_constant").text;
     if (name.empty()) continue;
-    const std::optional<ir::Shape> value = evaluator_.elements(arguments[i].value());
-    if (value && value->size() == 1 && SizeEvaluator::is_known(value->front()))
-      symbols_.learn_name(name, value->front());
+    if (const std::optional<ir::Index> value = known_scalar(arguments[i])) symbols_.learn_name(name, *value);
   }
   if (symbols_.has_news()) builder_.fail(absl::AbortedError("the translation starts again"));
   Frame frame{function, std::vector<Handles>(function.types.size())};
@@ -182,16 +187,21 @@ Handle Translator::conform(const Handle& x, const ir::Shape& shape) {
   return slice(x, ir::Shape(shape.size(), 0), shape);
 }
 
+std::optional<ir::Index> Translator::known_scalar(const Handle& x) {
+  const std::optional<ir::Shape> elements = evaluator_.elements(x.value());
+  if (!elements || x.rank() != 0 || !SizeEvaluator::is_known(elements->front())) return std::nullopt;
+  return elements->front();
+}
+
 // Whether the condition is sure to hold, now or after the symbols have learnt it.
 bool Translator::is_settled(const Handle& holds) {
-  if (evaluator_.elements(holds.value()) == ir::Shape{1}) return true;
+  if (known_scalar(holds) == 1) return true;
   const ir::Node& node = *holds.value().node;
   if (node.op() != ir::Op::kEq && node.op() != ir::Op::kGe && node.op() != ir::Op::kLe) return false;
-  const std::optional<ir::Shape> left = evaluator_.elements(node.operand(0));
-  const std::optional<ir::Shape> right = evaluator_.elements(node.operand(1));
+  const std::optional<ir::Index> left = known_scalar({&builder_, node.operand(0)});
+  const std::optional<ir::Index> right = known_scalar({&builder_, node.operand(1)});
   if (!left || !right) return false;
-  const ir::Index difference = left->front() - right->front();
-  if (!SizeEvaluator::is_known(difference)) return false;
+  const ir::Index difference = *left - *right;
   if (node.op() == ir::Op::kEq) return symbols_.learn_zero(difference);
   return symbols_.learn_not_negative(node.op() == ir::Op::kGe ? difference : -difference);
 }
@@ -202,6 +212,15 @@ void Translator::require(const Handle& holds, std::string message, Handles detai
   } else if (!is_settled(holds)) {
     checks_.push_back({~holds, std::move(message), std::move(details)});
   }
+}
+
+void Translator::assert_sizes(const Handle& holds, const std::string& message, const Handles& details) {
+  require(holds, message, details);
+  const std::optional<ir::Index> condition = known_scalar(holds);
+  if (!condition) return;
+  ir::Shape values;
+  for (const Handle& detail : details) values.push_back(known_scalar(detail).value_or(0));
+  symbols_.remember({*condition, message, values});
 }
 
 Handles Translator::attach_checks(Handles results, size_t first_check) {

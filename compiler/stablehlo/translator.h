@@ -44,6 +44,8 @@ class Translator {
   Handle conform(const Handle& x, const ir::Shape& shape);
   // Ends a run with the message unless the bool scalar holds. {0}, {1} and so on stand for the details.
   void require(const Handle& holds, std::string message, Handles details);
+  // The same for an assertion of the program's own, whose message a user should see.
+  void assert_sizes(const Handle& holds, const std::string& message, const Handles& details);
 
  private:
   struct Check {
@@ -58,6 +60,7 @@ class Translator {
   void run_operation(Frame& frame, const Operation& op);
   void bind(Frame& frame, std::span<const ValueId> ids, const Handles& tensors, const char* role);
   Handle fit(const Handle& x, const TensorType& declared, const char* role, size_t number);
+  std::optional<ir::Index> known_scalar(const Handle& x);
   bool is_settled(const Handle& holds);
   Handles attach_checks(Handles results, size_t first_check);
 
@@ -67,7 +70,7 @@ class Translator {
   ir::Builder builder_;
   SizeEvaluator evaluator_;
   std::vector<Check> checks_;  // They wait for the end of their region, and then guard its results.
-  int64_t dynamic_dim_count_ = 0;
+  int64_t argument_dim_count_ = 0;
   absl::Status error_;
 };
 

@@ -68,7 +68,7 @@ Results map(Call& call) {
 }
 
 Results shape_assertion(Call& call) {
-  call.translator().require(call[0], call.text("error_message"), call.range(1, call.size() - 1));
+  call.translator().assert_sizes(call[0], call.text("error_message"), call.range(1, call.size() - 1));
   return Handles();
 }
 

@@ -15,18 +15,12 @@ DType product_dtype(Call& call) {
   return dtype;
 }
 
-// An algorithm of one product rounds its operands. One of several only approaches the exact product, which is
-// computed instead.
-Handle rounded_for_algorithm(Call& call, const Handle& x, const char* precision) {
-  const std::optional<DType> dtype = dtype_named(call.text(precision));
-  return dtype && call.integer("num_primitive_operations", 1) == 1 ? convert(x, *dtype) : x;
-}
-
+// An algorithm is taken as the least precision that will do, as XLA takes it on CPUs: operands are not
+// rounded.
 Results product(Call& call, const ir::DotDims& dims) {
   const DType dtype = call.text("accumulation_type") == "f64" ? kFloat64 : product_dtype(call);
-  const Handle a = convert(rounded_for_algorithm(call, call[0], "lhs_precision_type"), dtype);
-  const Handle b = convert(rounded_for_algorithm(call, call[1], "rhs_precision_type"), dtype);
-  return Handles{convert(ir::dot(a, b, dims), call.result_type().dtype)};
+  return Handles{
+      convert(ir::dot(convert(call[0], dtype), convert(call[1], dtype), dims), call.result_type().dtype)};
 }
 
 Results dot(Call& call) { return product(call, {{}, {}, {call[0].rank() - 1}, {0}}); }

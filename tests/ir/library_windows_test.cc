@@ -1,0 +1,79 @@
+#include "lazuli/ir/library/windows.h"
+#include "lazuli/tests/ir/building.h"
+
+namespace lazuli::ir {
+namespace {
+
+using testing::HasSubstr;
+using WindowsTest = test::BuildingTest;
+
+TEST_F(WindowsTest, PaddingTakesNoPartInAReduction) {
+  const Window window = {{.size = 3, .stride = 2, .low = 1, .high = 1}};
+  EXPECT_EQ(run(reduce_window(input("i32[5] [-5, -2, -7, -9, -8]"), window, Combiner::kMax)),
+            "i32[3] [-2, -2, -8]");
+  const Window dilated = {{.size = 2, .input_dilation = 2, .window_dilation = 2}};
+  EXPECT_EQ(run(reduce_window(input("i32[3] [2, 3, 4]"), dilated, Combiner::kMul)), "i32[3] [6, 1, 12]");
+}
+
+TEST_F(WindowsTest, ARunningWindowBecomesAScan) {
+  const Handle forward = reduce_window(input("i32[4] [1, 2, 3, 4]"), {{.size = 4, .low = 3}}, Combiner::kAdd);
+  EXPECT_EQ(forward.value().node->op(), Op::kScan);
+  EXPECT_EQ(run(forward), "i32[4] [1, 3, 6, 10]");
+  EXPECT_EQ(run(reduce_window(input("i32[4] [1, 2, 3, 4]"), {{.size = 4, .high = 3}}, Combiner::kAdd)),
+            "i32[4] [10, 9, 7, 4]");
+}
+
+TEST_F(WindowsTest, ACustomCombinerMeetsItsInitialValueOnce) {
+  const GraphPtr sum =
+      test::graph_of("%a = parameter i32[]\n%b = parameter i32[]\n%c = add %a, %b\nreturn %c");
+  const auto reduced = [&](const WindowDim& dim) {
+    return run(reduce_window({input("i32[3] [1, 2, 3]")}, {builder_->scalar(100, kInt32)}, {dim}, *sum));
+  };
+  EXPECT_EQ(reduced({.size = 2}), "i32[2] [103, 105]");
+  EXPECT_EQ(reduced({.size = 2, .low = 2}), "i32[4] [100, 101, 103, 105]");
+  EXPECT_EQ(reduced({.size = 3, .high = 2}), "i32[3] [106, 105, 103]");
+}
+
+TEST_F(WindowsTest, SelectionSkipsPaddingAndPrefersNanAndTheFirstOfATie) {
+  const Handle x = input("f32[5] [-inf, 4, 4, nan, 9]");
+  EXPECT_EQ(run(select_in_windows(x, {{.size = 2, .low = 2}}, Combiner::kArgMax)),
+            "i64[6] [-1, 0, 1, 1, 3, 3]");
+}
+
+TEST_F(WindowsTest, OverlappingWindowsAddUpAtTheSelectedElement) {
+  const Handle x = input("f32[4] [1, 7, 2, 3]");
+  const Handle positions = select_in_windows(x, {{.size = 2}}, Combiner::kArgMax);
+  EXPECT_EQ(run(scatter_to_selected(builder_->full(0, x.type()), positions, input("f32[3] [1, 2, 4]"),
+                                    Combiner::kAdd)),
+            "f32[4] [0, 3, 0, 4]");
+}
+
+TEST_F(WindowsTest, ConvolutionStridesPadsDilatesAndReverses) {
+  const auto convolved = [&](const Convolution& options) {
+    const Handle x = input("i32[1, 1, 4] [1, 2, 3, 4]");
+    return run(convolution(x, input("i32[1, 1, 2] [10, 1]"), options));
+  };
+  EXPECT_EQ(convolved({{{.stride = 2, .low = 1, .high = 1}}}), "i32[1, 1, 3] [[[1, 23, 40]]]");
+  EXPECT_EQ(convolved({{{.window_dilation = 2}}}), "i32[1, 1, 2] [[[13, 24]]]");
+  EXPECT_EQ(convolved({{{.high = -3, .input_dilation = 2}}}), "i32[1, 1, 3] [[[10, 2, 20]]]");
+  EXPECT_EQ(convolved({.window = Window(1), .reversed = {0}}), "i32[1, 1, 3] [[[21, 32, 43]]]");
+}
+
+TEST_F(WindowsTest, ConvolutionGroupsFeaturesOrTheBatchInAnyLayout) {
+  const auto convolved = [&](const std::string& literal, const Convolution& options) {
+    const Handle x = input(literal);
+    return run(convolution(x, input("i32[2, 1, 1] [10, 100]"), options));
+  };
+  EXPECT_EQ(convolved("i32[1, 2, 2] [1, 2, 3, 4]", {.window = Window(1), .feature_groups = 2}),
+            "i32[1, 2, 2] [[[10, 20], [300, 400]]]");
+  EXPECT_EQ(convolved("i32[2, 1, 2] [1, 2, 3, 4]",
+                      {.window = Window(1), .batch_groups = 2, .output_layout = {0, 2, 1}}),
+            "i32[1, 2, 2] [[[10, 300], [20, 400]]]");
+  EXPECT_THAT(convolved("i32[1, 2, 1] [1, 2]", {Window(1)}),
+              HasSubstr("the input has 2 features, but the kernel takes 1"));
+  EXPECT_THAT(convolved("i32[1, 1, 1] [1]", {.window = Window(1), .input_layout = {0, 0, 1}}),
+              HasSubstr("must name each of 3 dims once"));
+}
+
+}  // namespace
+}  // namespace lazuli::ir
