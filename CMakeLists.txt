@@ -44,8 +44,6 @@ else()
   target_link_options(lazuli_driver INTERFACE LINKER:--unresolved-symbols=ignore-in-object-files,-z,lazy)
 endif()
 lazuli_room(lazy compiler/lazy PUBLIC lazuli_driver)
-target_precompile_headers(lazuli_lazy PRIVATE
-  <lazuli/compiler/lazy/functions.h> <lazuli/compiler/lazy/record.h> <lazuli/ir/ops.h>)
 
 include(cmake/library.cmake)
 
