@@ -1,0 +1,304 @@
+#include "lazuli/lowering/plan/cost_model.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <numeric>
+#include <ranges>
+
+namespace lazuli::plan {
+namespace {
+
+using Kind = Expr::Kind;
+
+// In cycles, on a core that starts two or three vector instructions in each.
+constexpr double kInstruction = 0.45;
+constexpr double kLoad = 0.35;
+constexpr double kStore = 1;
+constexpr double kShuffle = 0.7;
+constexpr double kLaneAccess = 1.1;
+constexpr double kLoopTurn = 0.7;
+constexpr double kAccumulatorLatency = 4;
+constexpr double kSpill = 1;
+constexpr double kLargestPanel = 1024 * 1024;
+
+bool has(uint64_t set, int loop) { return loop >= 0 && (set >> loop & 1) != 0; }
+
+uint64_t loops_of(const Variables& variables, std::span<const Loop> loops) {
+  uint64_t set = 0;
+  for (size_t i = 0; i < loops.size(); ++i)
+    set |= uint64_t{std::ranges::binary_search(variables, loops[i].id())} << i;
+  return set;
+}
+
+int widest_bytes(const Exprs& exprs, const Stage& stage) {
+  int bytes = 1;
+  const auto count = [&](DType dtype) { bytes = std::max(bytes, is_half(dtype) ? 4 : byte_width(dtype)); };
+  bool has_floats = false;
+  const ExprList all = post_order(stage.roots(exprs));
+  for (const ExprRef expr : all) {
+    if (!is_float(expr->dtype) || expr->variables.empty()) continue;
+    count(expr->dtype);
+    has_floats = true;
+  }
+  if (has_floats) return bytes;
+  for (const ExprRef expr : all) {
+    if (!expr->variables.empty()) count(expr->kind == Kind::kGuard ? kInt32 : expr->dtype);
+  }
+  for (const Write& write : stage.writes) count(write.value->dtype);
+  return std::min(bytes, 4);
+}
+
+}  // namespace
+
+CostModel::CostModel(const Workspace& workspace, const Stage& stage) : workspace_(workspace), stage_(stage) {
+  native_width_ = workspace.target.vector_bytes / widest_bytes(workspace.exprs, stage);
+  const ExprList all = post_order(stage.roots(workspace.exprs));
+  absl::flat_hash_map<std::pair<int64_t, Index>, int> neighbours;
+  const auto family = [](ExprRef load) {
+    return std::pair(load->number, load->index - load->index.constant());
+  };
+  for (const ExprRef expr : all) {
+    if (expr->kind == Kind::kLoad) ++neighbours[family(expr)];
+  }
+  absl::flat_hash_set<ExprRef> inside_reductions;
+  const auto add = [&](ExprRef expr, std::span<const Loop> loops, std::vector<Operation>& list) {
+    if (expr->kind == Kind::kConstant || expr->kind == Kind::kResult || expr->kind == Kind::kReduce) return;
+    list.push_back(describe(expr, loops));
+    if (expr->kind == Kind::kLoad) list.back().neighbours = neighbours.at(family(expr));
+  };
+  for (const ExprRef expr : all) {
+    if (expr->kind != Kind::kReduce) continue;
+    std::vector<Loop> loops = stage.loops;
+    loops.insert(loops.end(), expr->loops.begin(), expr->loops.end());
+    Reduction& reduction = reductions_.emplace_back(Reduction{expr, loops_of(expr->variables, stage.loops)});
+    for (const ExprRef inner : post_order(expr->inputs())) {
+      if (!depends_on_any(inner, expr->loops)) continue;
+      inside_reductions.insert(inner);
+      if (!expr->fold.of_products || inner != expr->inputs().front()) add(inner, loops, reduction.body);
+    }
+  }
+  for (const ExprRef expr : all) {
+    if (!inside_reductions.contains(expr)) add(expr, stage.loops, operations_);
+  }
+  for (const Write& write : stage.writes)
+    operations_.push_back(describe_access(write.address, write.value->dtype, stage.loops));
+}
+
+CostModel::Operation CostModel::describe(ExprRef expr, std::span<const Loop> loops) const {
+  Operation operation =
+      expr->kind == Kind::kLoad ? describe_access(expr->index, expr->dtype, loops) : Operation();
+  operation.expr = expr;
+  operation.loops = loops_of(expr->variables, loops);
+  if (expr->kind == Kind::kLoad) return operation;
+  operation.bytes = expr->kind == Kind::kApply ? byte_width(expr->operands.back()->dtype) : 4;
+  operation.cycles = kInstruction * (expr->kind == Kind::kApply ? ir::info(expr->op).cost : 2);
+  return operation;
+}
+
+CostModel::Operation CostModel::describe_access(const Index& address, DType dtype,
+                                                std::span<const Loop> loops) const {
+  Operation access{.loops = loops_of(workspace_.exprs.variables_of(address), loops),
+                   .bytes = byte_width(dtype)};
+  for (const Loop& loop : loops) {
+    const std::optional<Index> stride = workspace_.exprs.stride_of(address, loop.id());
+    access.strides.push_back(!stride ? kIrregular : stride->is_constant() ? stride->constant() : kLongStride);
+  }
+  return access;
+}
+
+bool CostModel::has_unit_stride(size_t loop) const {
+  return std::ranges::any_of(operations_,
+                             [&](const Operation& o) { return !o.strides.empty() && o.strides[loop] == 1; });
+}
+
+double CostModel::registers(int bytes, int width) const {
+  return std::max(1.0, static_cast<double>(bytes) * width / workspace_.target.vector_bytes);
+}
+
+// For one vector of `width` lanes along `lane_loop`.
+double CostModel::cycles_of(const Operation& operation, const std::vector<Tile>& tiles, int lane_loop,
+                            int width) const {
+  const bool is_store = operation.expr == nullptr;
+  const bool is_vector = has(operation.loops, lane_loop) && width > 1;
+  const double count = is_vector ? registers(operation.bytes, width) : 1;
+  if (operation.strides.empty()) return operation.cycles * count;
+  const double dense = (is_store ? kStore : kLoad) * count;
+  const int64_t stride = is_vector ? operation.strides[lane_loop] : 0;
+  if (stride == 0 || stride == 1) return dense;
+  if (stride == -1) return dense + kShuffle * count;
+
+  int64_t run = operation.neighbours;
+  for (size_t i = 0; i < tiles.size(); ++i) {
+    if (operation.strides[i] == 1 && tiles[i].width == 1) run *= tiles[i].unroll;
+  }
+  if (stride > 0 && stride <= kLongestShuffledStride && (!is_store || run >= stride)) {
+    return dense + kShuffle * count * static_cast<double>(stride);
+  }
+  if (stride != kIrregular && run >= kTransposedRun && width >= kTransposedRun) {
+    // Short runs use only part of each cache line.
+    return (dense + kShuffle * count) * 2 + count * 8 / static_cast<double>(std::min<int64_t>(run, 16));
+  }
+  return kLaneAccess * width * (is_store ? 1.5 : 1);
+}
+
+double CostModel::turns(const Schedule& schedule, size_t loop) const {
+  return std::ceil(stage_.loops[loop].trips / schedule.tiles[loop].size());
+}
+
+// How often an operation stands in one tile.
+double CostModel::copies(const Schedule& schedule, LoopSet loops, int unrolled_lanes) const {
+  double count = 1;
+  for (int i = 0; i < std::ssize(schedule.tiles); ++i) {
+    if (has(loops, i)) count *= i == unrolled_lanes ? schedule.tiles[i].size() : schedule.tiles[i].unroll;
+  }
+  return count;
+}
+
+void CostModel::choose_panels(Schedule& schedule, const Reduction& reduction, int vector_loop) const {
+  const size_t rank = stage_.loops.size();
+  const double length = trips_of(reduction.expr->loops);
+  for (const Operation& load : reduction.body) {
+    if (load.strides.empty() || !has(load.loops, vector_loop)) continue;
+    std::vector<size_t> order(rank);
+    std::iota(order.begin(), order.end(), 0);
+    const auto reusers =
+        std::ranges::stable_partition(order, [&](size_t i) { return has(load.loops, static_cast<int>(i)); });
+    const size_t depth = rank - reusers.size();
+    double reuses = 1;
+    for (const size_t i : reusers) reuses *= turns(schedule, i);
+    const int size = schedule.tiles[vector_loop].size();
+    const bool is_dense = load.strides[vector_loop] == 1;
+    const bool is_compact = reduction.expr->loops.size() == 1 && std::abs(load.strides.back()) <= 2 * size;
+    if (is_dense ? is_compact || reuses < 3 || length < 32 : reuses < 2) continue;
+    if (copies(schedule, load.loops, -1) != schedule.tiles[vector_loop].unroll ||
+        length * size * load.bytes > kLargestPanel)
+      continue;
+    if (!schedule.packed.empty() && (order != schedule.order || depth != schedule.panel_depth)) continue;
+    schedule.packed.push_back(load.expr);
+    schedule.order = std::move(order);
+    schedule.panel_depth = depth;
+  }
+}
+
+// For one tile of the stage. It also settles how far `choice` unrolls.
+CostModel::Price CostModel::price_reduction(const Schedule& schedule, const Reduction& reduction,
+                                            int vector_loop, ReductionSchedule& choice) const {
+  const Expr& expr = *reduction.expr;
+  const bool has_own_lanes = choice.tile.width > 1;
+  const int lane_loop =
+      has_own_lanes ? static_cast<int>(stage_.loops.size() + choice.innermost) : vector_loop;
+  const int width = has_own_lanes     ? choice.tile.width
+                    : vector_loop < 0 ? 1
+                                      : schedule.tiles[vector_loop].width;
+  const int unrolled_lanes = has_own_lanes ? vector_loop : -1;
+
+  double accumulators = 0;
+  for (const ExprRef input : expr.inputs()) accumulators += registers(byte_width(input->dtype), width);
+  const double rows = copies(schedule, reduction.loops, unrolled_lanes);
+  const double fold_instructions = rows * accumulators * (expr.fold.combiner == ir::Combiner::kAdd ? 1 : 3);
+  Price turn{fold_instructions * (kInstruction + 0.05), fold_instructions};
+  accumulators *= rows;
+  double shared_vectors = 0;
+  for (const Operation& operation : reduction.body) {
+    const double count = copies(schedule, operation.loops, unrolled_lanes);
+    double cycles = cycles_of(operation, schedule.tiles, lane_loop, width);
+    if (!has_own_lanes && std::ranges::count(schedule.packed, operation.expr) > 0) {
+      double reuses = 1;
+      for (const size_t i : std::span(schedule.order).subspan(schedule.panel_depth))
+        reuses *= turns(schedule, i);
+      const bool is_transposed = std::ranges::count(operation.strides, 1) > 0 && cycles > 3 * kShuffle;
+      cycles = kLoad + (kStore + (is_transposed ? 3 * kShuffle : cycles)) / reuses;
+    }
+    turn.cycles += count * cycles;
+    turn.instructions += count * cycles / kInstruction;
+    if (count < rows && has(operation.loops, lane_loop)) shared_vectors = std::max(shared_vectors, count);
+  }
+  turn.cycles +=
+      kSpill * std::max(0.0, accumulators + shared_vectors + 1 - workspace_.target.vector_registers);
+
+  const double steps = std::ceil(expr.loops[choice.innermost].trips / choice.tile.width);
+  const double outer_steps = trips_of(expr.loops) / expr.loops[choice.innermost].trips;
+  int& unroll = choice.tile.unroll;
+  const bool is_cheap_to_merge = expr.inputs().size() == 1 || has_own_lanes;
+  while (expr.fold.may_reorder() && is_cheap_to_merge && unroll < 4 &&
+         turn.cycles * unroll < 1.5 * kAccumulatorLatency &&
+         2 * accumulators * unroll <= workspace_.target.vector_registers / 2 &&
+         steps * outer_steps >= 8 * unroll && steps >= 2 * unroll) {
+    unroll *= 2;
+  }
+  const double cycles_per_step = std::max(turn.cycles + kLoopTurn / unroll, kAccumulatorLatency / unroll);
+  const double lane_merges = has_own_lanes ? rows + std::log2(width) : 0;
+  const double finish = lane_merges * fold_instructions / rows * (kInstruction + 2 * kShuffle) +
+                        accumulators * unroll * kInstruction;
+  return {outer_steps * (steps * cycles_per_step + 2 * kLoopTurn) + finish,
+          turn.instructions * unroll + finish / kInstruction};
+}
+
+CostModel::Price CostModel::schedule_reduction(Schedule& schedule, const Reduction& reduction,
+                                               int vector_loop) const {
+  const Expr& expr = *reduction.expr;
+  Schedule with_panels = schedule;
+  choose_panels(with_panels, reduction, vector_loop);
+  ReductionSchedule best{.innermost = expr.loops.size() - 1};
+  Price lowest = price_reduction(with_panels, reduction, vector_loop, best);
+  const int rows = has(reduction.loops, vector_loop) ? schedule.tiles[vector_loop].width : 1;
+  for (size_t i = 0; expr.fold.may_reorder() && i < expr.loops.size(); ++i) {
+    const int width = std::min<int>(
+        native_width_, std::bit_ceil(static_cast<uint64_t>(std::min(expr.loops[i].trips, 64.0))));
+    if (width < std::max(rows, 2)) continue;
+    ReductionSchedule choice{i, {.width = width}};
+    const Price price = price_reduction(schedule, reduction, vector_loop, choice);
+    if (price.cycles < lowest.cycles) std::tie(best, lowest) = std::pair(choice, price);
+  }
+  if (best.tile.width == 1) schedule = std::move(with_panels);
+  schedule.reductions[expr.loops.front().id()] = best;
+  return lowest;
+}
+
+Schedule CostModel::complete(std::vector<Tile> tiles) const {
+  Schedule schedule{.tiles = std::move(tiles)};
+  schedule.order.resize(stage_.loops.size());
+  std::iota(schedule.order.begin(), schedule.order.end(), 0);
+  const auto has_lanes =
+      std::ranges::find_if(schedule.tiles, [](const Tile& tile) { return tile.width > 1; });
+  const int vector_loop =
+      has_lanes == schedule.tiles.end() ? -1 : static_cast<int>(has_lanes - schedule.tiles.begin());
+  const int width = vector_loop < 0 ? 1 : has_lanes->width;
+
+  double all_turns = 1;
+  for (size_t i = 0; i < stage_.loops.size(); ++i) all_turns *= turns(schedule, i);
+  // The last tile of the vector loop has only the vectors that it needs.
+  const double fill = vector_loop < 0 ? 1
+                                      : std::ceil(stage_.loops[vector_loop].trips / width) /
+                                            (turns(schedule, vector_loop) * has_lanes->unroll);
+  schedule.cycles = all_turns * kLoopTurn;
+  for (const Reduction& reduction : reductions_) {
+    const Price price = schedule_reduction(schedule, reduction, vector_loop);
+    schedule.cycles += all_turns * price.cycles * (fill + (1 - fill) / 3);
+    schedule.instructions += price.instructions;
+  }
+  for (const Operation& operation : operations_) {
+    double repeats = 1;
+    bool is_hoisted = true;
+    for (const size_t i : std::views::reverse(schedule.order)) {
+      is_hoisted = is_hoisted && (!has(operation.loops, static_cast<int>(i)) || turns(schedule, i) == 1);
+      if (!is_hoisted) repeats *= turns(schedule, i);
+    }
+    const double cycles =
+        copies(schedule, operation.loops, -1) * cycles_of(operation, schedule.tiles, vector_loop, width);
+    schedule.cycles += repeats * cycles * fill;
+    schedule.instructions += cycles / kInstruction;
+  }
+  if (stage_.kind == Stage::Kind::kScan) {
+    const size_t scanned = std::ranges::find_if(stage_.loops, &Loop::ordered) - stage_.loops.begin();
+    double wait = 3 * kAccumulatorLatency;  // For the carry, unless inner loops give other work.
+    for (size_t i = scanned + 1; i < stage_.loops.size(); ++i) wait /= turns(schedule, i);
+    const double prefix =
+        has(uint64_t{1} << scanned, vector_loop) ? std::log2(width) * registers(4, width) * 2 * kShuffle : 0;
+    schedule.cycles += all_turns * (wait + prefix);
+  }
+  return schedule;
+}
+
+}  // namespace lazuli::plan

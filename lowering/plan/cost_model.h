@@ -1,0 +1,65 @@
+#pragma once
+
+#include "lazuli/lowering/plan/schedule.h"
+
+namespace lazuli::plan {
+
+// Estimates the cycles of a stage under different tiles.
+class CostModel {
+ public:
+  CostModel(const Workspace& workspace, const Stage& stage);
+
+  // Chooses all that follows from the tiles, and prices the result.
+  Schedule complete(std::vector<Tile> tiles) const;
+
+  // The lanes of one register, for the widest type that matters.
+  int native_width() const { return native_width_; }
+  bool has_reduction() const { return !reductions_.empty(); }
+  size_t operation_count() const { return operations_.size(); }
+  bool has_unit_stride(size_t loop) const;
+
+ private:
+  using LoopSet = uint64_t;  // A bit for each loop: the stage's, then those of the operation's reduction.
+  static constexpr int64_t kIrregular = INT64_MAX;
+  static constexpr int64_t kLongStride = INT32_MAX;
+
+  struct Operation {
+    ExprRef expr = nullptr;  // Null for a store.
+    LoopSet loops = 0;
+    int bytes = 0;
+    double cycles = 0;             // For each register, if it is no access.
+    std::vector<int64_t> strides;  // Of an access, for each loop.
+    int neighbours = 1;            // The accesses at constant distances from this one, itself included.
+  };
+
+  struct Reduction {
+    ExprRef expr;
+    LoopSet loops;
+    std::vector<Operation> body;
+  };
+
+  struct Price {
+    double cycles = 0;
+    double instructions = 0;
+  };
+
+  Operation describe(ExprRef expr, std::span<const Loop> loops) const;
+  Operation describe_access(const Index& address, DType dtype, std::span<const Loop> loops) const;
+  double cycles_of(const Operation& operation, const std::vector<Tile>& tiles, int lane_loop,
+                   int width) const;
+  double registers(int bytes, int width) const;
+  double turns(const Schedule& schedule, size_t loop) const;
+  double copies(const Schedule& schedule, LoopSet loops, int unrolled_lanes) const;
+  void choose_panels(Schedule& schedule, const Reduction& reduction, int vector_loop) const;
+  Price price_reduction(const Schedule& schedule, const Reduction& reduction, int vector_loop,
+                        ReductionSchedule& choice) const;
+  Price schedule_reduction(Schedule& schedule, const Reduction& reduction, int vector_loop) const;
+
+  const Workspace& workspace_;
+  const Stage& stage_;
+  std::vector<Operation> operations_;  // Outside any reduction.
+  std::vector<Reduction> reductions_;
+  int native_width_ = 1;
+};
+
+}  // namespace lazuli::plan

@@ -1,0 +1,92 @@
+#include "lazuli/lowering/plan/fold.h"
+
+namespace lazuli::plan {
+namespace {
+
+using ir::Combiner;
+
+bool finds_position(Combiner combiner) {
+  return combiner == Combiner::kArgMax || combiner == Combiner::kArgMin;
+}
+bool seeks_highest(Combiner combiner) { return combiner == Combiner::kMax || combiner == Combiner::kArgMax; }
+
+ExprList inline_body(Exprs& exprs, const ir::Graph& body, ExprList arguments) {
+  absl::flat_hash_map<const ir::Node*, ExprRef> values;
+  for (const ir::NodePtr& node : body.nodes()) {
+    ExprList operands;
+    for (const ir::Value& operand : node->operands()) operands.push_back(values.at(operand.node.get()));
+    const DType dtype = node->type().dtype;
+    ExprRef& value = values[node.get()];
+    if (node->op() == Op::kParameter) {
+      value = arguments[node->integer(ir::Attr::kNumber)];
+    } else if (node->op() == Op::kConstant) {
+      value = exprs.constant(Scalar::load(dtype, node->literal().buffer.data()), dtype);
+    } else if (node->op() == Op::kSize) {
+      value = exprs.index(node->index(ir::Attr::kValue), dtype);
+    } else if (ir::info(node->op()).kind == ir::OpKind::kElementwise) {
+      value = exprs.apply(node->op(), std::move(operands), dtype);
+    } else {
+      value = operands.front();  // A view of one element.
+    }
+  }
+  ExprList results;
+  for (const ir::Output& output : body.outputs()) results.push_back(values.at(output.value.node.get()));
+  return results;
+}
+
+// Whether `challenger` is strictly better than `holder`. NaN is better than any number.
+ExprRef beats(Exprs& exprs, Combiner combiner, ExprRef challenger, ExprRef holder) {
+  const bool highest = seeks_highest(combiner);
+  if (!is_float(holder->dtype)) return exprs.apply(highest ? Op::kGt : Op::kLt, {challenger, holder});
+  const ExprRef loses = exprs.apply(highest ? Op::kLe : Op::kGe, {challenger, holder});
+  return exprs.both(exprs.apply(Op::kNot, {loses}), exprs.apply(Op::kEq, {holder, holder}));
+}
+
+ExprList choose(Exprs& exprs, ExprRef condition, const ExprList& a, const ExprList& b) {
+  return {exprs.select(condition, a[0], b[0]), exprs.select(condition, a[1], b[1])};
+}
+
+}  // namespace
+
+Fold fold_of(const ir::Node& node) {
+  const bool custom = node.combiner() == Combiner::kCustom;
+  return {.combiner = node.combiner(), .body = custom ? node.bodies().front().get() : nullptr};
+}
+
+ExprList identities(Exprs& exprs, const Fold& fold, DType dtype, DType position_dtype) {
+  Scalar identity = 0;
+  if (fold.combiner == Combiner::kMul) identity = 1;
+  if (fold.combiner == Combiner::kAnd) identity = -1;
+  if (seeks_highest(fold.combiner)) identity = Scalar::lowest(dtype);
+  if (fold.combiner == Combiner::kMin || fold.combiner == Combiner::kArgMin)
+    identity = Scalar::highest(dtype);
+  ExprList values = {exprs.constant(identity, dtype)};
+  if (finds_position(fold.combiner)) values.push_back(exprs.constant(0, position_dtype));
+  return values;
+}
+
+ExprList accumulate(Exprs& exprs, const Fold& fold, const ExprList& accumulated, const ExprList& values) {
+  if (fold.combiner == Combiner::kAssign) return values;
+  if (fold.combiner == Combiner::kCustom) {
+    ExprList arguments = accumulated;
+    arguments.insert(arguments.end(), values.begin(), values.end());
+    return inline_body(exprs, *fold.body, std::move(arguments));
+  }
+  if (finds_position(fold.combiner)) {
+    return choose(exprs, beats(exprs, fold.combiner, values[0], accumulated[0]), values, accumulated);
+  }
+  const ExprRef value = values.front();
+  if (fold.of_products && value->kind == Expr::Kind::kApply && value->op == Op::kMul) {
+    return {exprs.apply(Op::kFma, {value->operands[0], value->operands[1], accumulated.front()})};
+  }
+  return {exprs.apply(ir::op_of(fold.combiner), {accumulated.front(), value})};
+}
+
+ExprList merge(Exprs& exprs, const Fold& fold, const ExprList& a, const ExprList& b) {
+  if (!finds_position(fold.combiner)) return accumulate(exprs, {fold.combiner, fold.body}, a, b);
+  const ExprRef holds = exprs.apply(Op::kNot, {beats(exprs, fold.combiner, a[0], b[0])});
+  const ExprRef ties_earlier = exprs.both(holds, exprs.apply(Op::kLt, {b[1], a[1]}));
+  return choose(exprs, exprs.apply(Op::kOr, {beats(exprs, fold.combiner, b[0], a[0]), ties_earlier}), b, a);
+}
+
+}  // namespace lazuli::plan

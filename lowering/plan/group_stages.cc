@@ -1,0 +1,153 @@
+#include <algorithm>
+#include <cmath>
+#include <ranges>
+
+#include "lazuli/lowering/plan/blocks.h"
+#include "lazuli/lowering/plan/loops.h"
+#include "lazuli/lowering/plan/slabs.h"
+
+namespace lazuli::plan {
+namespace {
+
+using Kind = Expr::Kind;
+
+constexpr size_t kLookBack = 6;
+constexpr size_t kMostMergedOps = 400;
+constexpr size_t kMostMergedWrites = 12;
+constexpr size_t kMostStagesInKernel = 16;
+constexpr double kFewestTasks = 4;
+constexpr double kLargestSlab = 768 * 1024;
+constexpr double kTooSmallForThreads = 16 * 1024;
+
+bool fills_its_buffers(const Step& step) {
+  return step.kind == Step::Kind::kKernel && step.seeds.empty() && step.bytes_copied == 0;
+}
+
+bool overlap(const std::vector<BufferId>& a, const std::vector<BufferId>& b) {
+  return std::ranges::find_first_of(a, b) != a.end();
+}
+
+// Offers each step to the kernels just before it; one that takes it moves up to its place.
+void attach_steps(const Exprs& exprs, Block& block, absl::FunctionRef<bool(Step&, const Stage&)> attach) {
+  std::vector<Step> steps;
+  for (Step& step : block.steps) {
+    bool attached = false;
+    std::vector<BufferId> read_since;
+    for (size_t back = 1; fills_its_buffers(step) && !attached && back <= std::min(kLookBack, steps.size());
+         ++back) {
+      const auto earlier = steps.end() - static_cast<int64_t>(back);
+      if (!fills_its_buffers(*earlier)) break;
+      attached = !overlap(earlier->writes(), read_since) && attach(*earlier, step.stages.front());
+      std::ranges::copy(earlier->reads(exprs), std::back_inserter(read_since));
+      if (attached) std::rotate(earlier, earlier + 1, steps.end());
+    }
+    if (!attached) steps.push_back(std::move(step));
+  }
+  block.steps = std::move(steps);
+}
+
+int common_loops(const Stage& a, const Stage& b) {
+  const auto can_share = [](const Loop& x, const Loop& y) {
+    return x.end == y.end && !x.ordered && !y.ordered;
+  };
+  return static_cast<int>(std::ranges::mismatch(a.loops, b.loops, can_share).in1 - a.loops.begin());
+}
+
+// Computes `later` in the body of `earlier`, where it takes that one's values from registers.
+bool merge_into(Exprs& exprs, Stage& earlier, Stage later) {
+  if (earlier.kind != Stage::Kind::kMap || later.kind != Stage::Kind::kMap) return false;
+  if (earlier.loops.size() != later.loops.size() || common_loops(earlier, later) < std::ssize(later.loops))
+    return false;
+  if (earlier.writes.size() + later.writes.size() > kMostMergedWrites) return false;
+  // Accumulators fill the registers.
+  if (!later.subexpressions(exprs, Kind::kReduce).empty()) return false;
+
+  Rewriter renamer(exprs);
+  for (size_t i = 0; i < later.loops.size(); ++i)
+    renamer.bind(later.loops[i].id(), earlier.loops[i].variable);
+  later.rewrite(renamer);
+  const ExprList earlier_loads = earlier.subexpressions(exprs, Kind::kLoad);
+  Rewriter forwarder(exprs);
+  bool shares_work = later.loops.empty();
+  for (const ExprRef load : later.subexpressions(exprs, Kind::kLoad)) {
+    const auto write = std::ranges::find(earlier.writes, load->number, &Write::buffer);
+    if (write != earlier.writes.end()) {
+      if (load->index != write->address) return false;
+      forwarder.replace(load, write->value);
+    }
+    shares_work |= write != earlier.writes.end() ||
+                   (!load->variables.empty() && std::ranges::count(earlier_loads, load) > 0);
+  }
+  if (!shares_work) return false;
+  later.rewrite(forwarder);
+  Stage merged = earlier;
+  merged.writes.insert(merged.writes.end(), later.writes.begin(), later.writes.end());
+  if (post_order(merged.roots(exprs)).size() > kMostMergedOps) return false;
+  earlier = std::move(merged);
+  return true;
+}
+
+void drop_unread_writes(const Exprs& exprs, Block& block) {
+  absl::flat_hash_set<BufferId> needed(block.results.begin(), block.results.end());
+  for (Step& step : block.steps | std::views::reverse) {
+    if (fills_its_buffers(step) && step.stages.front().kind == Stage::Kind::kMap) {
+      std::erase_if(step.stages.front().writes,
+                    [&](const Write& write) { return !needed.contains(write.buffer); });
+    }
+    for (const BufferId buffer : step.needs(exprs)) needed.insert(buffer);
+  }
+  std::erase_if(block.steps, [](const Step& step) {
+    return fills_its_buffers(step) && step.stages.front().writes.empty();
+  });
+}
+
+bool gains_from_slabs(const Workspace& workspace, const Step& kernel, const Stage& stage, int depth) {
+  const std::vector<BufferId> written = kernel.writes();
+  const std::vector<BufferId> read = kernel.reads(workspace.exprs);
+  bool gains = false;
+  for (const ExprRef load : stage.subexpressions(workspace.exprs, Kind::kLoad)) {
+    const bool is_written = std::ranges::count(written, load->number) > 0;
+    if (!is_written && std::ranges::count(read, load->number) == 0) continue;
+    const bool stays = stays_in_slab(workspace, stage, depth, load);
+    if (is_written && !stays) return false;
+    gains = gains || stays;
+  }
+  return gains;
+}
+
+bool join_kernel(const Workspace& workspace, Step& kernel, const Stage& stage) {
+  if (kernel.stages.size() == kMostStagesInKernel) return false;
+  int depth = common_loops(kernel.stages.front(), stage);
+  if (kernel.stages.size() > 1) depth = std::min(depth, kernel.shared_loops);
+  for (; depth > 0; --depth) {
+    if (!gains_from_slabs(workspace, kernel, stage, depth)) continue;
+    std::vector<Stage> stages = kernel.stages;
+    stages.push_back(stage);
+    const std::optional<SlabNeeds> needs = slab_needs(workspace, stages, depth);
+    if (!needs) continue;
+    const double rows = stage.loops[depth - 1].trips;
+    const double block = std::min<double>(needs->least_rows, rows);
+    const double slabs = trips_of(std::span(stage.loops).first(depth));
+    const bool is_small = slabs * needs->bytes_per_row <= kTooSmallForThreads;
+    if (!is_small && slabs / rows * std::floor(rows / block) < kFewestTasks) continue;
+    if (block * needs->bytes_per_row > kLargestSlab && depth < kernel.shared_loops) continue;
+    kernel.stages = std::move(stages);
+    kernel.shared_loops = depth;
+    return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+void group_stages(Workspace& workspace, Block& block) {
+  Exprs& exprs = workspace.exprs;
+  attach_steps(exprs, block, [&](Step& kernel, const Stage& stage) {
+    return merge_into(exprs, kernel.stages.front(), stage);
+  });
+  drop_unread_writes(exprs, block);
+  attach_steps(exprs, block,
+               [&](Step& kernel, const Stage& stage) { return join_kernel(workspace, kernel, stage); });
+}
+
+}  // namespace lazuli::plan

@@ -1,0 +1,133 @@
+#include "lazuli/lowering/plan/reduction_loops.h"
+
+#include <algorithm>
+#include <map>
+
+#include "lazuli/lowering/plan/fold.h"
+#include "lazuli/lowering/plan/shuffles.h"
+#include "lazuli/lowering/plan/tile_loop.h"
+
+namespace lazuli::plan {
+namespace {
+
+ir::AtomPtr lane_under(ExprRef root) {
+  for (const ExprRef expr : post_order({&root, 1})) {
+    if (ir::AtomPtr lane = lane_in(expr->index)) return lane;
+  }
+  return nullptr;
+}
+
+// One loop nest for all the copies of a reduction. A row is what one set of accumulators folds: a copy, or
+// one lane of a copy if the reduction has lanes of its own.
+class Nest {
+ public:
+  Nest(Exprs& exprs, const ExprList& copies, const ReductionSchedule& schedule)
+      : exprs_(exprs),
+        fold_(copies.front()->fold),
+        loops_(copies.front()->loops),
+        tile_(schedule.tile),
+        arity_(copies.front()->inputs().size()) {
+    const auto innermost = loops_.begin() + static_cast<int64_t>(schedule.innermost);
+    std::rotate(innermost, innermost + 1, loops_.end());
+    for (const ExprRef copy : copies) {
+      const ir::AtomPtr lane = tile_.width > 1 ? lane_under(copy) : nullptr;
+      if (!lane) rows_.push_back(copy);
+      for (int i = 0; lane && i < copy->width; ++i)
+        rows_.push_back(Rewriter(exprs).bind(lane->id, min(i, lane->second))(copy));
+    }
+  }
+
+  // The results of each copy.
+  std::vector<ExprList> lower(const ExprList& copies, Statements& out) {
+    Accumulators accumulators;
+    for (int i = 0; i < tile_.unroll; ++i) {
+      for (const ExprRef row : rows_) {
+        for (const ExprRef value : row->initial_values())
+          accumulators.push_back({value, std::max(tile_.width, row->width)});
+      }
+    }
+    Shape outer_points;
+    descend(outer_points, accumulators, out);
+
+    std::vector<ExprList> results;
+    size_t row = 0;
+    for (const ExprRef copy : copies) {
+      std::vector<ExprList> totals(tile_.width > 1 ? copy->width : 1);
+      for (ExprList& total : totals) {
+        total = partial(accumulators, 0, row);
+        for (int i = 1; i < tile_.unroll; ++i)
+          total = merge(exprs_, fold_, total, partial(accumulators, i, row));
+        ++row;
+      }
+      results.push_back(fold_lanes(exprs_, fold_, std::move(totals), tile_.width));
+    }
+    return results;
+  }
+
+ private:
+  size_t place(size_t unrolled, size_t row) const { return (unrolled * rows_.size() + row) * arity_; }
+
+  ExprList partial(const Accumulators& accumulators, size_t unrolled, size_t row) const {
+    ExprList values;
+    for (size_t i = 0; i < arity_; ++i) values.push_back(accumulators[place(unrolled, row) + i].value);
+    return values;
+  }
+
+  void descend(Shape& points, Accumulators& accumulators, Statements& out) {
+    const bool is_innermost = points.size() + 1 == loops_.size();
+    tile_loop(exprs_, loops_[points.size()], is_innermost ? tile_ : Tile(), Remainder::kSameWidth,
+              accumulators, out, [&](const Turn& turn, Accumulators& inner, Statements& body) {
+                if (is_innermost) return fold_turn(points, turn, inner);
+                points.push_back(turn.begin);
+                descend(points, inner, body);
+                points.pop_back();
+              });
+  }
+
+  void fold_turn(const Shape& outer_points, const Turn& turn, Accumulators& accumulators) {
+    ExprList next;
+    for (size_t unrolled = 0; unrolled < turn.points.size(); ++unrolled) {
+      Rewriter at_point(exprs_);
+      for (size_t i = 0; i < outer_points.size(); ++i) at_point.bind(loops_[i].id(), outer_points[i]);
+      at_point.bind(loops_.back().id(), turn.points[unrolled]);
+      const ir::AtomPtr lane = lane_in(turn.points[unrolled]);
+      const ExprRef in_use = lane ? exprs_.lane_mask(Index(lane)) : exprs_.constant(true, kBool);
+      for (size_t row = 0; row < rows_.size(); ++row) {
+        const ExprList before = partial(accumulators, unrolled, row);
+        const ExprList after = accumulate(exprs_, fold_, before, at_point(rows_[row]->inputs()));
+        for (size_t i = 0; i < arity_; ++i) next.push_back(exprs_.select(in_use, after[i], before[i]));
+      }
+    }
+    Rewriter dense = densify_loads(exprs_, next);
+    for (size_t i = 0; i < next.size(); ++i) accumulators[i].value = dense(next[i]);
+  }
+
+  Exprs& exprs_;
+  Fold fold_;
+  std::vector<Loop> loops_;
+  Tile tile_;
+  size_t arity_;
+  ExprList rows_;
+};
+
+}  // namespace
+
+Rewriter lower_reductions(Exprs& exprs, const Schedule& schedule, std::span<const ExprRef> roots,
+                          Statements& out) {
+  std::map<VariableId, ExprList> copies_by_loop;
+  for (const ExprRef expr : post_order(roots)) {
+    if (expr->kind == Expr::Kind::kReduce) copies_by_loop[expr->loops.front().id()].push_back(expr);
+  }
+  Rewriter rewriter(exprs);
+  for (const auto& [loop, copies] : copies_by_loop) {
+    const std::vector<ExprList> results =
+        Nest(exprs, copies, schedule.reductions.at(loop)).lower(copies, out);
+    for (size_t copy = 0; copy < copies.size(); ++copy) {
+      for (int64_t i = 0; i < std::ssize(results[copy]); ++i)
+        rewriter.replace(exprs.result(copies[copy], i), results[copy][i]);
+    }
+  }
+  return rewriter;
+}
+
+}  // namespace lazuli::plan

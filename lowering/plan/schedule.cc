@@ -1,0 +1,123 @@
+#include "lazuli/lowering/plan/schedule.h"
+
+#include <absl/strings/str_cat.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "lazuli/lowering/plan/cost_model.h"
+#include "lazuli/lowering/plan/loops.h"
+
+namespace lazuli::plan {
+namespace {
+
+constexpr size_t kMostUnrolledOperations = 640;
+constexpr int kMostTinyCopies = 16;
+// A tile of this many instructions must be twice as fast to be worth its compile time and cache space.
+constexpr double kCostlyTile = 3000;
+
+class Search {
+ public:
+  Search(const Workspace& workspace, const Stage& stage) : stage_(stage), model_(workspace, stage) {
+    for (const Loop& loop : stage.loops) {
+      const bool decides_condition = stage.condition != nullptr && stage.condition->depends_on(loop.id());
+      can_tile_.push_back(loop.trips > 1 && !decides_condition &&
+                          !shapes_other_loops(workspace.exprs, stage, loop));
+    }
+    consider(with_tiny_loops_unrolled(-1), -1);
+    for (int i = 0; i < std::ssize(stage.loops); ++i) {
+      if (can_tile_[i] && (!stage.loops[i].ordered || stage.kind == Stage::Kind::kScan)) consider_lanes_on(i);
+    }
+  }
+
+  std::optional<Schedule> best;
+
+ private:
+  std::vector<Tile> with_tiny_loops_unrolled(int vector_loop) const {
+    std::vector<Tile> tiles(stage_.loops.size());
+    size_t copies = 1;
+    for (int i = static_cast<int>(tiles.size()) - 1; i >= 0; --i) {
+      if (i == vector_loop || !can_tile_[i] || !stage_.loops[i].is_tiny()) continue;
+      const auto extent = static_cast<size_t>(stage_.loops[i].trips);
+      if (copies * extent > kMostTinyCopies ||
+          copies * extent * model_.operation_count() > kMostUnrolledOperations)
+        break;
+      copies *= extent;
+      tiles[i].unroll = static_cast<int>(extent);
+    }
+    return tiles;
+  }
+
+  void consider_lanes_on(int loop) {
+    std::vector<Tile> tiles = with_tiny_loops_unrolled(loop);
+    const double trips = stage_.loops[loop].trips;
+    const int needed = static_cast<int>(std::bit_ceil(static_cast<uint64_t>(std::min(trips, 64.0))));
+    const int native = std::min(model_.native_width(), needed);
+    const auto try_tile = [&](Tile tile) {
+      tiles[loop] = tile;
+      consider(tiles, loop);
+    };
+    try_tile({1, native});
+    if (!model_.has_reduction()) {
+      // Two registers side by side hide the latency of a long chain.
+      if (2 * native <= needed && trips >= 2 * native) try_tile({1, 2 * native});
+      return;
+    }
+    if (native > 2) try_tile({1, native / 2});
+    for (const int unroll : {2, 3, 4, 8}) {
+      if ((unroll - 1) * native < trips) try_tile({unroll, native});
+    }
+  }
+
+  // Tries these tiles alone, and with one more loop unrolled.
+  void consider(const std::vector<Tile>& tiles, int vector_loop) {
+    price(tiles);
+    for (int i = 0; i < std::ssize(tiles); ++i) {
+      const Loop& loop = stage_.loops[i];
+      if (i == vector_loop || !can_tile_[i] || loop.ordered || tiles[i].unroll > 1) continue;
+      if (!model_.has_reduction() && (vector_loop < 0 || !model_.has_unit_stride(i))) continue;
+      for (const int unroll : {2, 3, 4, 5, 6, 7, 8, 12, 16}) {
+        if (unroll > loop.trips || (!model_.has_reduction() && unroll % kTransposedRun != 0)) continue;
+        std::vector<Tile> unrolled = tiles;
+        unrolled[i].unroll = unroll;
+        price(std::move(unrolled));
+      }
+    }
+  }
+
+  void price(std::vector<Tile> tiles) {
+    const auto score = [](const Schedule& s) { return s.cycles * (1 + s.instructions / kCostlyTile); };
+    Schedule schedule = model_.complete(std::move(tiles));
+    if (!best || score(schedule) < score(*best)) best = std::move(schedule);
+  }
+
+  const Stage& stage_;
+  CostModel model_;
+  std::vector<bool> can_tile_;
+};
+
+void append_tile(std::string& text, const Tile& tile) {
+  if (tile.unroll > 1) absl::StrAppend(&text, " unrolled ", tile.unroll);
+  if (tile.width > 1) absl::StrAppend(&text, " in ", tile.width, " lanes");
+}
+
+}  // namespace
+
+Schedule choose_schedule(const Workspace& workspace, const Stage& stage) {
+  return *Search(workspace, stage).best;
+}
+
+std::string describe(const Stage& stage, const Schedule& schedule) {
+  constexpr const char* kKinds[] = {"map", "scan", "update", "scatter"};
+  std::string text = absl::StrCat(kKinds[static_cast<int>(stage.kind)], " [");
+  for (const size_t i : schedule.order) {
+    absl::StrAppend(&text, i == schedule.order.front() ? "" : ", ", stage.loops[i].trips);
+    append_tile(text, schedule.tiles[i]);
+  }
+  text += "]";
+  if (!schedule.reductions.empty()) absl::StrAppend(&text, ", ", schedule.reductions.size(), " reduced");
+  if (!schedule.packed.empty()) absl::StrAppend(&text, ", ", schedule.packed.size(), " packed");
+  return text;
+}
+
+}  // namespace lazuli::plan

@@ -1,0 +1,254 @@
+#include "lazuli/lowering/plan/shuffles.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "lazuli/lowering/plan/fold.h"
+#include "lazuli/lowering/plan/schedule.h"
+
+namespace lazuli::plan {
+namespace {
+
+// Shuffles within groups of this many lanes are the cheap ones.
+constexpr int kGroup = 4;
+using Quad = std::array<ExprRef, kTransposedRun>;
+
+std::vector<int> mask_of(int width, absl::FunctionRef<int(int)> source) {
+  std::vector<int> mask(width);
+  for (int lane = 0; lane < width; ++lane) mask[lane] = source(lane);
+  return mask;
+}
+
+ExprList shuffle_each(Exprs& exprs, const ExprList& a, const ExprList& b, int width,
+                      const std::vector<int>& mask) {
+  ExprList results;
+  for (size_t i = 0; i < a.size(); ++i) results.push_back(exprs.shuffle(a[i], b[i], width, mask));
+  return results;
+}
+
+// Lane l of the result is lane source(l).second of sources[source(l).first].
+ExprRef collect(Exprs& exprs, const ExprList& sources, int width,
+                absl::FunctionRef<std::pair<int, int>(int)> source) {
+  ExprRef result = sources.front();
+  for (int next = sources.size() == 1 ? 0 : 1; next < std::ssize(sources); ++next) {
+    result =
+        exprs.shuffle(result, sources[next], width, mask_of(width, [&](int lane) {
+                        const auto [from, from_lane] = source(lane);
+                        return from == next ? width + from_lane : from == 0 && next == 1 ? from_lane : lane;
+                      }));
+  }
+  return result;
+}
+
+// Transposes the 4 x 4 block in each group of lanes.
+Quad transpose(Exprs& exprs, const Quad& rows, int width) {
+  const auto zip = [&](ExprRef a, ExprRef b, int half) {
+    return exprs.shuffle(a, b, width, mask_of(width, [&](int lane) {
+                           return lane % 2 * width + lane / kGroup * kGroup + half * 2 + lane % kGroup / 2;
+                         }));
+  };
+  const auto step = [&](const Quad& x) {
+    return Quad{zip(x[0], x[2], 0), zip(x[0], x[2], 1), zip(x[1], x[3], 0), zip(x[1], x[3], 1)};
+  };
+  return step(step(rows));
+}
+
+// Accesses to one buffer whose lanes are a fixed stride apart, and which differ by constants.
+template <typename Member>
+struct Family {
+  BufferId buffer;
+  ir::AtomPtr lane;
+  Index stride;
+  Index origin;  // The address of lane 0, without its constant.
+  std::map<int64_t, Member> members;
+
+  int width() const { return lane_width(*lane); }
+  bool is_full() const { return lane_count(*lane) == width(); }
+  bool has_short_stride() const {
+    return stride.is_constant() && stride.constant() > 1 && stride.constant() <= kLongestShuffledStride;
+  }
+  bool has_run(int64_t offset, int64_t length) const {
+    return std::distance(members.lower_bound(offset), members.lower_bound(offset + length)) == length;
+  }
+  // An idle lane stands in for the last one in use.
+  Index run_address(int64_t offset, int number) const {
+    return origin + offset + stride * min(number, lane->second) + lanes(kTransposedRun, kTransposedRun);
+  }
+};
+
+template <typename Member>
+bool join_family(const Exprs& exprs, std::vector<Family<Member>>& families, BufferId buffer,
+                 const Index& address, Member member) {
+  const std::optional<Index> stride = lane_stride(exprs, address);
+  if (!stride || *stride == 0 || *stride == 1 || *stride == -1) return false;
+  const ir::AtomPtr lane = lane_in(address);
+  const Index origin = address - *stride * Index(lane) - address.constant();
+  auto family = std::ranges::find_if(families, [&](const Family<Member>& f) {
+    return f.buffer == buffer && f.lane->hash == lane->hash && f.stride == *stride && f.origin == origin;
+  });
+  if (family == families.end()) family = families.insert(family, {buffer, lane, *stride, origin});
+  family->members.insert_or_assign(address.constant(), member);
+  return true;
+}
+
+// Replaces the loads that lie within one stride from `first`.
+void load_and_deal(Exprs& exprs, Family<ExprRef>& family, Rewriter& rewriter) {
+  const auto stride = static_cast<int>(family.stride.constant());
+  const int width = family.width();
+  const auto [first, first_load] = *family.members.begin();
+  const auto end = family.members.lower_bound(first + stride);
+  // The last vector moves back, so that it ends where the loads do.
+  const int last_start = (width - 1) * stride + static_cast<int>(std::prev(end)->first - first) + 1 - width;
+  const auto start = [&](int vector) { return std::min(vector * width, last_start); };
+  ExprList vectors;
+  for (int i = 0; i * width < last_start + width; ++i) {
+    vectors.push_back(
+        exprs.load(family.buffer, first_load->dtype, family.origin + first + start(i) + Index(family.lane)));
+  }
+  for (auto member = family.members.begin(); member != end; member = family.members.erase(member)) {
+    rewriter.replace(member->second, collect(exprs, vectors, width, [&](int lane) {
+                       const int element = lane * stride + static_cast<int>(member->first - first);
+                       return std::pair(element / width, element - start(element / width));
+                     }));
+  }
+}
+
+void load_and_transpose(Exprs& exprs, const Family<ExprRef>& family, int64_t offset, Rewriter& rewriter) {
+  Quad rows;
+  for (int row = 0; row < kTransposedRun; ++row) {
+    ExprList parts;
+    for (int lane = row; lane < family.width(); lane += kGroup) {
+      parts.push_back(
+          exprs.load(family.buffer, family.members.at(offset)->dtype, family.run_address(offset, lane)));
+    }
+    for (int width = kGroup; parts.size() > 1; width *= 2) {
+      for (size_t i = 0; i < parts.size() / 2; ++i) {
+        parts[i] = exprs.shuffle(parts[2 * i], parts[2 * i + 1], width,
+                                 mask_of(2 * width, [](int lane) { return lane; }));
+      }
+      parts.resize(parts.size() / 2);
+    }
+    rows[row] = parts.front();
+  }
+  for (const ExprRef column : transpose(exprs, rows, family.width()))
+    rewriter.replace(family.members.at(offset++), column);
+}
+
+// Takes `count` members from the first on.
+ExprList take_values(Family<Write>& family, int64_t first, int64_t count) {
+  ExprList values;
+  for (int64_t i = 0; i < count; ++i) values.push_back(family.members.extract(first + i).mapped().value);
+  return values;
+}
+
+void interleave_and_store(Exprs& exprs, Family<Write>& family, int64_t first, std::vector<Write>& out) {
+  const auto stride = static_cast<int>(family.stride.constant());
+  const int width = family.width();
+  const ExprList values = take_values(family, first, stride);
+  for (int start = 0; start < stride * width; start += width) {
+    const ExprRef vector = collect(exprs, values, width, [&](int lane) {
+      return std::pair((start + lane) % stride, (start + lane) / stride);
+    });
+    out.push_back({family.buffer, family.origin + first + start + Index(family.lane), vector});
+  }
+}
+
+void transpose_and_store(Exprs& exprs, Family<Write>& family, int64_t first, std::vector<Write>& out) {
+  const ExprList values = take_values(family, first, kTransposedRun);
+  const Quad rows = transpose(exprs, {values[0], values[1], values[2], values[3]}, family.width());
+  // Idle lanes go first, so that the lane whose address they share overwrites them.
+  for (int lane = static_cast<int>(family.lane->upper_bound); lane >= 0; --lane) {
+    const ExprRef row = rows[lane % kGroup];
+    const auto mask = mask_of(kTransposedRun, [&](int i) { return lane / kGroup * kGroup + i; });
+    out.push_back(
+        {family.buffer, family.run_address(first, lane), exprs.shuffle(row, row, family.width(), mask)});
+  }
+}
+
+}  // namespace
+
+Rewriter densify_loads(Exprs& exprs, std::span<const ExprRef> roots) {
+  std::vector<Family<ExprRef>> families;
+  for (const ExprRef expr : post_order(roots)) {
+    if (expr->kind == Expr::Kind::kLoad && expr->width > 1)
+      join_family(exprs, families, static_cast<BufferId>(expr->number), expr->index, expr);
+  }
+  Rewriter rewriter(exprs);
+  for (Family<ExprRef>& family : families) {
+    while (family.has_short_stride() && family.is_full() && !family.members.empty())
+      load_and_deal(exprs, family, rewriter);
+    int64_t covered = INT64_MIN;
+    for (const auto& [offset, load] : family.members) {
+      if (offset < covered || family.width() < kGroup) continue;
+      // The end of a longer run overlaps the part before it.
+      for (int64_t first = offset; first > offset - kTransposedRun && offset >= covered; --first) {
+        if (!family.has_run(first, kTransposedRun)) continue;
+        load_and_transpose(exprs, family, first, rewriter);
+        covered = first + kTransposedRun;
+      }
+    }
+  }
+  return rewriter;
+}
+
+std::vector<Write> densify_stores(Exprs& exprs, const std::vector<Write>& writes) {
+  std::vector<Write> out;
+  std::vector<Family<Write>> families;
+  for (const Write& write : writes) {
+    if (!join_family(exprs, families, write.buffer, write.address, write)) out.push_back(write);
+  }
+  for (Family<Write>& family : families) {
+    while (!family.members.empty()) {
+      const int64_t first = family.members.begin()->first;
+      if (family.has_short_stride() && family.is_full() && family.has_run(first, family.stride.constant())) {
+        interleave_and_store(exprs, family, first, out);
+      } else if (family.width() >= kGroup && family.has_run(first, kTransposedRun)) {
+        transpose_and_store(exprs, family, first, out);
+      } else {
+        out.push_back(family.members.extract(first).mapped());
+      }
+    }
+  }
+  return out;
+}
+
+ExprList fold_lanes(Exprs& exprs, const Fold& fold, std::vector<ExprList> rows, int width) {
+  const int result_width = static_cast<int>(rows.size());
+  for (int distance = 1; distance < width; distance *= 2) {
+    // Pairs of lanes within each group first, and then pairs of groups.
+    const int unit = distance < kGroup ? 1 : kGroup;
+    const int span = distance < kGroup ? std::min(kGroup, width) : width;
+    const auto side = [&](int odd) {
+      return mask_of(width, [&](int lane) {
+        const int within = lane % span;
+        return within / (span / 2) * width + lane - within + (within % (span / 2) / unit * 2 + odd) * unit +
+               lane % unit;
+      });
+    };
+    std::vector<ExprList> halved;
+    for (size_t i = 0; i < rows.size(); i += 2) {
+      const ExprList& partner = rows[std::min(i + 1, rows.size() - 1)];
+      halved.push_back(merge(exprs, fold, shuffle_each(exprs, rows[i], partner, width, side(0)),
+                             shuffle_each(exprs, rows[i], partner, width, side(1))));
+    }
+    rows = std::move(halved);
+  }
+  if (result_width == width) return rows.front();
+  return shuffle_each(exprs, rows.front(), rows.front(), width,
+                      mask_of(result_width, [](int lane) { return lane; }));
+}
+
+ExprList scan_lanes(Exprs& exprs, const Fold& fold, ExprList values, int width) {
+  for (int half = 1; half < width; half *= 2) {
+    // In each block, the upper half takes in the last lane of the lower.
+    const auto last_of_lower = mask_of(width, [&](int lane) { return (lane & ~(2 * half - 1)) + half - 1; });
+    const ExprList joined =
+        accumulate(exprs, fold, shuffle_each(exprs, values, values, width, last_of_lower), values);
+    values = shuffle_each(exprs, values, joined, width,
+                          mask_of(width, [&](int lane) { return (lane & half) != 0 ? width + lane : lane; }));
+  }
+  return values;
+}
+
+}  // namespace lazuli::plan

@@ -1,0 +1,21 @@
+// Moves between lanes.
+#pragma once
+
+#include "lazuli/lowering/plan/plan.h"
+
+namespace lazuli::plan {
+
+// Turns strided loads into dense ones and shuffles, where that is cheaper than loading lane by lane.
+// The result rewrites the expressions that were given.
+Rewriter densify_loads(Exprs& exprs, std::span<const ExprRef> roots);
+
+// The same for stores that together fill a stretch of memory.
+std::vector<Write> densify_stores(Exprs& exprs, const std::vector<Write>& writes);
+
+// Folds the `width` lanes of each row, and puts row r's result in lane r.
+ExprList fold_lanes(Exprs& exprs, const Fold& fold, std::vector<ExprList> rows, int width);
+
+// Each lane becomes the fold of the lanes up to it.
+ExprList scan_lanes(Exprs& exprs, const Fold& fold, ExprList values, int width);
+
+}  // namespace lazuli::plan

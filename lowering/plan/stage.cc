@@ -1,0 +1,139 @@
+#include "lazuli/lowering/plan/stage.h"
+
+#include <algorithm>
+
+namespace lazuli::plan {
+
+BufferId Workspace::new_buffer(DType dtype, const Index& elements, std::string reason) {
+  buffers.push_back({.dtype = dtype, .elements = elements, .reason = std::move(reason)});
+  return static_cast<BufferId>(buffers.size() - 1);
+}
+
+BufferId Workspace::owner(BufferId buffer) const {
+  while (buffers[buffer].host >= 0) buffer = buffers[buffer].host;
+  return buffer;
+}
+
+ExprList Stage::roots(const Exprs& exprs) const {
+  ExprList all;
+  if (condition != nullptr) all.push_back(condition);
+  for (const Write& write : writes) {
+    all.push_back(write.value);
+    write.address.for_each_leaf([&](const ir::AtomPtr& leaf) {
+      if (is_data(*leaf)) all.push_back(exprs.data_of(*leaf));
+    });
+  }
+  return all;
+}
+
+ExprList Stage::subexpressions(const Exprs& exprs, Expr::Kind wanted) const {
+  ExprList found = post_order(roots(exprs));
+  std::erase_if(found, [&](ExprRef expr) { return expr->kind != wanted; });
+  return found;
+}
+
+void Stage::rewrite(Rewriter& rewriter) {
+  if (condition != nullptr) condition = rewriter(condition);
+  for (Loop& loop : loops) loop = rewriter(loop);
+  for (Write& write : writes) write = {write.buffer, rewriter(write.address), rewriter(write.value)};
+}
+
+double Stage::points() const { return trips_of(loops); }
+
+std::vector<BufferId> Step::reads(const Exprs& exprs) const {
+  std::vector<BufferId> all = operands;
+  for (const Stage& stage : stages) {
+    for (const ExprRef load : stage.subexpressions(exprs, Expr::Kind::kLoad)) {
+      all.push_back(static_cast<BufferId>(load->number));
+    }
+  }
+  return all;
+}
+
+std::vector<BufferId> Step::needs(const Exprs& exprs) const {
+  std::vector<BufferId> all = reads(exprs);
+  for (const Seed& seed : seeds) all.push_back(seed.base);
+  return all;
+}
+
+std::vector<BufferId> Step::writes() const {
+  std::vector<BufferId> all = results;
+  for (const Stage& stage : stages) {
+    for (const Write& write : stage.writes) all.push_back(write.buffer);
+  }
+  return all;
+}
+
+Shape open_loops(Exprs& exprs, std::span<const Index> shape, std::vector<Loop>& loops) {
+  Shape position;
+  for (const Index& size : shape)
+    position.push_back(size == 1 ? 0 : loops.emplace_back(exprs.loop(size)).variable);
+  return position;
+}
+
+Index flatten(std::span<const Index> position, std::span<const Index> shape) {
+  Index address = 0;
+  for (size_t d = 0; d < shape.size(); ++d) address = address * shape[d] + position[d];
+  return address;
+}
+
+Shape unflatten(const Index& address, std::span<const Index> shape) {
+  const Shape strides = ir::row_major_strides(shape);
+  Shape position;
+  Index outer = 0;
+  for (size_t d = 0; d < shape.size(); ++d) {
+    const Index through_here = shape[d] == 1 ? outer : floor_div(address, strides[d]);
+    position.push_back(through_here - outer * shape[d]);
+    outer = through_here;
+  }
+  return position;
+}
+
+Index flatten(std::span<const Loop> loops) {
+  Index address = 0;
+  for (const Loop& loop : loops) address = address * loop.extent() + loop.variable - loop.begin;
+  return address;
+}
+
+Index extent_of(std::span<const Loop> loops) {
+  Index extent = 1;
+  for (const Loop& loop : loops) extent *= loop.extent();
+  return extent;
+}
+
+double trips_of(std::span<const Loop> loops) {
+  double trips = 1;
+  for (const Loop& loop : loops) trips *= loop.trips;
+  return trips;
+}
+
+bool depends_on_any(ExprRef expr, std::span<const Loop> loops) {
+  return std::ranges::any_of(loops, [&](const Loop& loop) { return expr->depends_on(loop.id()); });
+}
+
+Step kernel_step(Stage stage) {
+  Step step;
+  step.stages.push_back(std::move(stage));
+  return step;
+}
+
+Step copy_step(Workspace& workspace, BufferId from, BufferId to) {
+  Stage stage;
+  const Index address =
+      open_loops(workspace.exprs, {&workspace.buffers[to].elements, 1}, stage.loops).front();
+  stage.writes.push_back({to, address, workspace.load(from, address)});
+  Step step = kernel_step(std::move(stage));
+  step.bytes_copied = workspace.buffers[to].bytes();
+  return step;
+}
+
+absl::flat_hash_map<BufferId, size_t> last_reads(const Exprs& exprs, const Block& block) {
+  absl::flat_hash_map<BufferId, size_t> last;
+  for (size_t i = 0; i < block.steps.size(); ++i) {
+    for (const BufferId buffer : block.steps[i].needs(exprs)) last[buffer] = i;
+  }
+  for (const BufferId buffer : block.results) last[buffer] = block.steps.size();
+  return last;
+}
+
+}  // namespace lazuli::plan

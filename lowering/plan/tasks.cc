@@ -1,0 +1,257 @@
+#include "lazuli/lowering/plan/tasks.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "lazuli/lowering/plan/loops.h"
+#include "lazuli/lowering/plan/schedule.h"
+#include "lazuli/lowering/plan/slabs.h"
+#include "lazuli/lowering/plan/stage_loops.h"
+
+namespace lazuli::plan {
+namespace {
+
+constexpr double kCyclesWorthThreads = 10000;
+constexpr double kWantedTasks = 32;
+constexpr double kSmallestTask = 2000;
+constexpr double kLargestTask = 200000;
+// A slab should fit the first-level cache; the rows that a panel is used for, the second or third.
+constexpr double kSlabBytes = 16 * 1024;
+constexpr double kPanelRowsBytes = 4 * 1024 * 1024;
+constexpr double kFewestPanelRows = 96;
+constexpr double kFewestPanelTasks = 8;
+
+// Each task takes `size` iterations of a loop.
+struct Cut {
+  size_t loop;
+  int64_t size;
+};
+
+// A stage's pieces, the largest first.
+std::vector<Stage> pieces_of(Exprs& exprs, const Stage& stage) {
+  std::vector<Stage> pieces = partition(exprs, stage);
+  std::ranges::stable_sort(pieces, std::greater(), &Stage::points);
+  return pieces;
+}
+
+double longest_reduction(const Exprs& exprs, const Stage& stage) {
+  double length = 1;
+  for (const ExprRef reduction : stage.subexpressions(exprs, Expr::Kind::kReduce))
+    length = std::max(length, trips_of(reduction->loops));
+  return length;
+}
+
+// Scales an estimate to the sizes that the stage has at run time.
+Index cycles_at_run_time(const Exprs& exprs, const Stage& stage, double cycles) {
+  constexpr int64_t kPrecision = 64;
+  const auto in_first_block = [](const Index& extent) {
+    return extent.substitute([](const Atom& leaf) {
+      return leaf.kind == Atom::Kind::kVariable ? std::optional<Index>(0) : std::nullopt;
+    });
+  };
+  Index points = 1;
+  for (const ExprRef reduction : stage.subexpressions(exprs, Expr::Kind::kReduce))
+    points += extent_of(reduction->loops);
+  points = in_first_block(points * extent_of(stage.loops));
+  if (points.is_constant()) return static_cast<int64_t>(std::min(cycles, 1e15));
+  return floor_div(
+      points * static_cast<int64_t>(std::ceil(cycles * kPrecision / std::max(estimate(points), 1.0))),
+      kPrecision);
+}
+
+std::vector<Cut> cut_by_schedule(const Exprs& exprs, const Stage& stage, const Schedule& schedule,
+                                 double cycles) {
+  std::vector<Cut> cuts;
+  const double wanted = std::clamp(cycles / kWantedTasks, kSmallestTask, kLargestTask);
+  double tasks = 1;
+  for (size_t depth = 0; depth < stage.loops.size(); ++depth) {
+    const size_t i = schedule.order[depth];
+    const Loop& loop = stage.loops[i];
+    const int unit = schedule.tiles[i].size();
+    if (loop.ordered && cuts.empty() && stage.kind != Stage::Kind::kUpdate) continue;
+    if (loop.ordered || !exprs.variables_of(loop.end).empty()) break;
+    if (loop.end.is_constant() && loop.trips <= unit) continue;
+    double rows = wanted / (cycles / tasks / loop.trips);
+    const bool reuses_panel = !schedule.packed.empty() && depth >= schedule.panel_depth;
+    if (reuses_panel) {  // Each task packs its own, so cut here only for cache or for want of tasks.
+      const double row_bytes = 4 * longest_reduction(exprs, stage) *
+                               trips_of(std::span(stage.loops).subspan(i + 1)) /
+                               stage.loops[schedule.order[schedule.panel_depth - 1]].trips;
+      rows = std::max(std::min(loop.trips * tasks / kFewestPanelTasks,
+                               kPanelRowsBytes / std::max(row_bytes, 4 * longest_reduction(exprs, stage))),
+                      kFewestPanelRows);
+      if (rows * 1.5 > loop.trips && loop.end.is_constant()) break;
+    } else if (std::ranges::any_of(std::span(schedule.order).first(depth),
+                                   [&](size_t outer) { return stage.loops[outer].ordered; })) {
+      rows = std::max(rows, 256.0);  // Each task walks the ordered loop anew, and shares no cache line.
+    }
+    const int64_t size = block_size(loop.end, static_cast<int64_t>(std::min(rows, 1e9)), unit);
+    if (loop.end.is_constant() && size >= loop.end.constant()) break;
+    cuts.insert(reuses_panel ? cuts.begin() : cuts.end(), {i, size});
+    tasks *= std::ceil(loop.trips / static_cast<double>(size));
+    if (size > unit || reuses_panel) break;
+  }
+  return cuts;
+}
+
+std::vector<Cut> cut_into_slabs(const Workspace& workspace, const Step& step) {
+  const auto shared = std::span(step.stages.front().loops).first(step.shared_loops);
+  const SlabNeeds needs = *slab_needs(workspace, step.stages, step.shared_loops);
+  const auto fitting =
+      static_cast<int64_t>(std::clamp(kSlabBytes / std::max(needs.bytes_per_row, 1.0), 1.0, 4096.0));
+  const int64_t rows = std::max(fitting, needs.least_rows);
+  std::vector<Cut> cuts;
+  for (size_t i = 0; i < shared.size(); ++i) cuts.push_back({i, 1});
+  const Index& extent = shared.back().end;
+  cuts.back().size = block_size(extent, rows, rows >= 6 ? 8 : rows >= 3 ? 4 : 1);
+  if (extent.is_constant()) cuts.back().size = std::min(cuts.back().size, extent.constant());
+  return cuts;
+}
+
+class TaskBuilder {
+ public:
+  TaskBuilder(Workspace& workspace, std::span<const Loop> loops, std::vector<Cut> cuts)
+      : workspace_(workspace), exprs_(workspace.exprs), cuts_(std::move(cuts)) {
+    for (const Cut& cut : cuts_) {
+      counts_.push_back(ceil_div(max(loops[cut.loop].end, 0), cut.size));
+      blocks_.push_back(counts_.back() == 1 ? 0 : exprs_.variable(0, counts_.back() - 1));
+    }
+  }
+
+  // Makes the scratch buffers that `stages` write hold one slab.
+  void shrink_scratch(std::span<const Stage> stages) {
+    const auto shared = std::span(stages.front().loops).first(cuts_.size());
+    Index first_slab = 0;
+    for (const Cut& cut : cuts_)
+      first_slab = first_slab * shared[cut.loop].end + blocks_[cut.loop] * cut.size;
+    for (const Stage& stage : stages) {
+      const Index slab = extent_of(std::span(stage.loops).subspan(shared.size()));
+      for (const Write& write : stage.writes) {
+        BufferInfo& buffer = workspace_.buffers[write.buffer];
+        if (buffer.home != BufferInfo::Home::kScratch) continue;
+        origins_[write.buffer] = first_slab * slab;
+        buffer.elements = slab * cuts_.back().size;
+      }
+    }
+  }
+
+  // The part of a piece that one task runs.
+  Stage restrict(Stage piece) {
+    for (size_t i = 0; i < cuts_.size(); ++i) {
+      Loop& loop = piece.loops[cuts_[i].loop];
+      const int64_t size = cuts_[i].size;
+      const bool is_whole = loop.begin == 0 && ceil_div(loop.end, size) == counts_[i];
+      if (is_whole && loop.end.is_constant()) loop.last_block = loop.end.constant() % size;
+      loop.begin = max(loop.begin, blocks_[i] * size);
+      loop.end = is_whole && size == 1 ? loop.begin + 1 : min(loop.end, blocks_[i] * size + size);
+      loop.trips = std::min(loop.trips, static_cast<double>(size));
+      if (loop.trips < static_cast<double>(size)) loop.last_block.reset();
+    }
+    if (origins_.empty()) return piece;
+    Rewriter to_slab(exprs_, [&](ExprRef expr) {
+      const auto origin = expr->kind == Expr::Kind::kLoad ? origins_.find(expr->number) : origins_.end();
+      return origin == origins_.end() ? expr : workspace_.load(origin->first, expr->index - origin->second);
+    });
+    piece.rewrite(to_slab);
+    for (Write& write : piece.writes)
+      write.address -= origins_.contains(write.buffer) ? origins_[write.buffer] : 0;
+    return piece;
+  }
+
+  void add(const Stage& piece, const Schedule& schedule) {
+    kernel_.notes.push_back(describe(piece, schedule));
+    lower_stage(workspace_, piece, schedule, kernel_.body);
+  }
+
+  void add(const Stage& whole_piece) {
+    const Stage piece = restrict(whole_piece);
+    add(piece, choose_schedule(workspace_, piece));
+  }
+
+  Kernel finish(const Index& cycles) {
+    kernel_.tasks = product(counts_);
+    kernel_.task = exprs_.variable(0, kernel_.tasks - 1);
+    const Shape position = unflatten(kernel_.task, counts_);
+    for (size_t i = cuts_.size(); i-- > 0;) {
+      if (blocks_[i] != 0)
+        kernel_.body = {For{blocks_[i], position[i], position[i] + 1, 1, {}, std::move(kernel_.body)}};
+    }
+    kernel_.cycles = cycles;
+    kernel_.is_parallel =
+        kernel_.tasks != 1 && static_cast<double>(cycles.upper_bound()) >= kCyclesWorthThreads;
+    return std::move(kernel_);
+  }
+
+ private:
+  Workspace& workspace_;
+  Exprs& exprs_;
+  std::vector<Cut> cuts_;
+  Shape counts_;
+  Shape blocks_;  // For each cut, the task's block.
+  absl::flat_hash_map<BufferId, Index> origins_;
+  Kernel kernel_;
+};
+
+Kernel lower_single_stage(Workspace& workspace, Stage stage) {
+  Exprs& exprs = workspace.exprs;
+  merge_loops(exprs, stage, 0);
+  const std::vector<Stage> pieces = pieces_of(exprs, stage);
+  if (pieces.empty()) return TaskBuilder(workspace, {}, {}).finish(0);
+  const Schedule schedule = choose_schedule(workspace, pieces.front());
+  const double estimated_cycles = schedule.cycles * stage.points() / pieces.front().points();
+  const Index cycles = cycles_at_run_time(exprs, stage, estimated_cycles);
+  std::vector<Cut> cuts;
+  if (static_cast<double>(cycles.upper_bound()) >= kCyclesWorthThreads) {
+    if (std::optional<Kernel> kernel = scatter_by_owner(workspace, stage)) {
+      kernel->cycles = cycles;
+      return *std::move(kernel);
+    }
+    cuts = cut_by_schedule(exprs, stage, schedule, estimated_cycles);
+  }
+  TaskBuilder builder(workspace, stage.loops, std::move(cuts));
+  builder.add(builder.restrict(pieces.front()), schedule);
+  for (const Stage& piece : std::span(pieces).subspan(1)) builder.add(piece);
+  return builder.finish(cycles);
+}
+
+Kernel lower_slabs(Workspace& workspace, const Step& step) {
+  TaskBuilder builder(workspace, step.stages.front().loops, cut_into_slabs(workspace, step));
+  builder.shrink_scratch(step.stages);
+  Index cycles = 0;
+  for (Stage stage : step.stages) {
+    merge_loops(workspace.exprs, stage, step.shared_loops);
+    for (const Stage& whole : pieces_of(workspace.exprs, stage)) {
+      const Stage piece = builder.restrict(whole);
+      const Schedule schedule = choose_schedule(workspace, piece);
+      builder.add(piece, schedule);
+      cycles += cycles_at_run_time(workspace.exprs, whole, schedule.cycles * whole.points() / piece.points());
+    }
+  }
+  return builder.finish(cycles);
+}
+
+Kernel lower_sort(Workspace& workspace, const Step& step) {
+  constexpr int64_t kCyclesPerKey = 24;
+  const Index& length = step.sizes[1];
+  const BufferId scratch =
+      workspace.new_buffer(kUInt8, length * kSortScratchPerKey, "the keys of a row being sorted");
+  workspace.buffers[scratch].home = BufferInfo::Home::kScratch;
+  Kernel kernel{.task = workspace.exprs.variable(0, step.sizes[0] - 1),
+                .tasks = step.sizes[0],
+                .cycles = step.sizes[0] * length * kCyclesPerKey};
+  kernel.body = {
+      SortRow{step.operands.front(), step.results.front(), scratch, kernel.task, length, step.sizes[2]}};
+  kernel.is_parallel =
+      kernel.tasks != 1 && static_cast<double>(kernel.cycles.upper_bound()) >= kCyclesWorthThreads;
+  return kernel;
+}
+
+}  // namespace
+
+Kernel lower_step(Workspace& workspace, const Step& step) {
+  if (step.kind == Step::Kind::kSort) return lower_sort(workspace, step);
+  return step.stages.size() == 1 ? lower_single_stage(workspace, step.stages.front())
+                                 : lower_slabs(workspace, step);
+}
+
+}  // namespace lazuli::plan
