@@ -26,7 +26,8 @@ class Search {
     }
     consider(with_tiny_loops_unrolled(-1), -1);
     for (int i = 0; i < std::ssize(stage.loops); ++i) {
-      if (can_tile_[i] && (!stage.loops[i].ordered || stage.kind == Stage::Kind::kScan)) consider_lanes_on(i);
+      const bool scans_in_lanes = stage.kind == Stage::Kind::kScan && stage.fold.may_reorder();
+      if (can_tile_[i] && (!stage.loops[i].ordered || scans_in_lanes)) consider_lanes_on(i);
     }
   }
 
