@@ -7,11 +7,12 @@ coefficients are rounded one by one, lowest first, and the rest are fitted again
 
 import math
 from collections.abc import Sequence
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+Floats: TypeAlias = NDArray[np.float64]
 
 
 def grid(low: float, high: float) -> Floats:
