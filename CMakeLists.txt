@@ -32,17 +32,8 @@ target_precompile_headers(lazuli_mlir PRIVATE
 lazuli_room(passes compiler/passes PUBLIC lazuli_ir)
 lazuli_room(stablehlo compiler/stablehlo PUBLIC lazuli_ir PRIVATE lazuli_llvm)
 lazuli_room(driver compiler/driver PUBLIC lazuli_passes lazuli_stablehlo
-  PRIVATE lazuli_plan lazuli_llvm ${XXHASH_LIBRARY} ${CMAKE_DL_LIBS})
+  PRIVATE lazuli_mlir ${XXHASH_LIBRARY} ${CMAKE_DL_LIBS})
 lazuli_proto(lazuli_driver compiler/driver/cache_entry.proto)
-# Temporary, until the lowering is whole: functions that do not exist yet fail only when they are called.
-file(GLOB emitter CONFIGURE_DEPENDS lowering/mlir/emit*.cc)
-if(emitter)
-  target_link_libraries(lazuli_driver PRIVATE lazuli_mlir)
-else()
-  set_property(GLOBAL PROPERTY LAZULI_UNFINISHED_ROOMS lazuli_mlir)
-  add_link_options(LINKER:--allow-shlib-undefined)
-  target_link_options(lazuli_driver INTERFACE LINKER:--unresolved-symbols=ignore-in-object-files,-z,lazy)
-endif()
 lazuli_room(lazy compiler/lazy PUBLIC lazuli_driver)
 
 include(cmake/library.cmake)

@@ -1,8 +1,6 @@
 # liblazuli: all the rooms in one shared library, which keeps LLVM, MLIR and protobuf from its users.
 
 get_property(rooms GLOBAL PROPERTY LAZULI_ROOMS)
-get_property(unfinished GLOBAL PROPERTY LAZULI_UNFINISHED_ROOMS)
-list(REMOVE_ITEM rooms ${unfinished})
 list(TRANSFORM rooms REPLACE ".+" "$<TARGET_OBJECTS:\\0>" OUTPUT_VARIABLE objects)
 
 add_library(lazuli SHARED ${objects})
