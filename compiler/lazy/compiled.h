@@ -17,6 +17,7 @@
 
 #include "lazuli/compiler/driver/executable.h"
 #include "lazuli/compiler/lazy/operand.h"
+#include "lazuli/compiler/lazy/tensor.h"
 
 namespace lazuli {
 namespace lazy {
