@@ -15,8 +15,8 @@ const Rule* rule_named(const std::string& name) {
   static const auto& rules = *[] {
     auto* const table = new absl::flat_hash_map<std::string, const Rule*>;
     for (const std::span<const Rule> family :
-         {control_rules(), elementwise_rules(), indexing_rules(), linear_algebra_rules(), random_rules(),
-          reduction_rules(), shape_rules(), sorting_rules()}) {
+         {batch_norm_rules(), control_rules(), elementwise_rules(), indexing_rules(), linear_algebra_rules(),
+          random_rules(), reduction_rules(), shape_rules(), sorting_rules()}) {
       for (const Rule& rule : family) table->emplace(rule.name, &rule);
     }
     return table;

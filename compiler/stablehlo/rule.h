@@ -40,6 +40,7 @@ struct Rule {
 };
 
 // Each family is a file in rules/.
+std::span<const Rule> batch_norm_rules();
 std::span<const Rule> control_rules();
 std::span<const Rule> elementwise_rules();
 std::span<const Rule> indexing_rules();

@@ -16,15 +16,18 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
-from program import PROGRAMS, Program
+from program import PROGRAMS, Program, Tree
 
 TOLERANCES = {"bfloat16": 2e-2, "float16": 4e-3, "float32": 1e-4, "float64": 1e-11}
 
 
-def plain_arrays(tree: Any) -> list[NDArray[Any]]:
+def plain_arrays(tree: Tree) -> list[NDArray[Any]]:
     """The leaves as a program's text sees them: a random key is its words."""
     leaves = jax.tree.leaves(tree)
-    return [np.array(jax.random.key_data(x) if jnp.issubdtype(x.dtype, jax.dtypes.prng_key) else x) for x in leaves]
+    return [
+        np.array(jax.random.key_data(x) if jnp.issubdtype(x.dtype, jax.dtypes.prng_key) else x)
+        for x in leaves
+    ]
 
 
 def texts(program: Program) -> dict[str, str]:
@@ -35,7 +38,9 @@ def texts(program: Program) -> dict[str, str]:
     lowered = jitted.lower(*program.arguments)
     return {
         "lower": lowered.as_text(),
-        "generic": lowered.compiler_ir().operation.get_asm(print_generic_op_form=True, enable_debug_info=True),
+        "generic": lowered.compiler_ir().operation.get_asm(
+            print_generic_op_form=True, enable_debug_info=True
+        ),
         "export": jax.export.export(jitted)(*program.arguments).mlir_module(),
     }
 
@@ -50,12 +55,19 @@ def difference(found: NDArray[Any], expected: NDArray[Any]) -> str | None:
         found, expected = found.astype(np.float64), expected.astype(np.float64)
         finite = np.abs(expected[np.isfinite(expected)])
         typical = finite.mean() if finite.size else 0
-        right = np.asarray(np.isclose(found, expected, rtol=tolerance, atol=tolerance * typical, equal_nan=True))
+        right = np.asarray(
+            np.isclose(found, expected, rtol=tolerance, atol=tolerance * typical, equal_nan=True)
+        )
     return None if right.all() else f"{found[~right][0]} instead of {expected[~right][0]}"
 
 
-def failure(text: str, inputs: list[NDArray[Any]], expected: list[NDArray[Any]], folder: pathlib.Path,
-            lazuli: list[str]) -> str | None:
+def failure(
+    text: str,
+    inputs: list[NDArray[Any]],
+    expected: list[NDArray[Any]],
+    folder: pathlib.Path,
+    lazuli: list[str],
+) -> str | None:
     """Returns what went wrong, leaving the files in the folder, or None."""
     folder.mkdir()
     (folder / "program.mlir").write_text(text)

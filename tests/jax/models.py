@@ -1,12 +1,10 @@
 """Whole programs, as people write them in JAX."""
 
-from typing import Any
-
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from program import integers, key, normal, program
+from program import Tree, integers, key, normal, program
 
 Weights = dict[str, Array]
 
@@ -15,7 +13,7 @@ def cross_entropy(logits: Array, labels: Array) -> Array:
     return -jnp.take_along_axis(jax.nn.log_softmax(logits), labels[:, None], axis=1).mean()
 
 
-def attention(q: Array, k: Array, v: Array, mask: Any) -> Array:
+def attention(q: Array, k: Array, v: Array, mask: Array) -> Array:
     scores = jnp.einsum("...qd,...kd->...qk", q, k) * q.shape[-1] ** -0.5
     return jax.nn.softmax(jnp.where(mask, scores, -jnp.inf)) @ v
 
@@ -23,7 +21,9 @@ def attention(q: Array, k: Array, v: Array, mask: Any) -> Array:
 @program({"hidden": normal(12, 20), "out": normal(20, 5)}, normal(9, 12), key(1))
 def dropout_mlp(weights: Weights, x: Array, rng: Array) -> tuple[Array, Array]:
     rng, mask_rng, noise_rng = jax.random.split(rng, 3)
-    hidden = jax.nn.gelu((x + 0.1 * jax.random.normal(noise_rng, x.shape)) @ weights["hidden"], approximate=False)
+    hidden = jax.nn.gelu(
+        (x + 0.1 * jax.random.normal(noise_rng, x.shape)) @ weights["hidden"], approximate=False
+    )
     kept = jax.random.bernoulli(mask_rng, 0.8, hidden.shape)
     return jnp.where(kept, hidden / 0.8, 0) @ weights["out"], rng
 
@@ -33,13 +33,15 @@ def dropout_mlp(weights: Weights, x: Array, rng: Array) -> tuple[Array, Array]:
     normal(3, 14, 14, 2),
     integers(0, 4, 3),
 )
-def cnn_gradient(weights: Weights, images: Array, labels: Array) -> Any:
+def cnn_gradient(weights: Weights, images: Array, labels: Array) -> Tree:
     layout = ("NHWC", "HWIO", "NHWC")
 
     def loss(w: Weights, x: Array) -> Array:
         x = lax.conv_general_dilated(x, w["conv"], (2, 2), "SAME", dimension_numbers=layout)
         x = jax.nn.relu(jax.nn.standardize(x, axis=(0, 1, 2)))
-        x = lax.conv_general_dilated(x, w["depthwise"], (1, 1), "SAME", dimension_numbers=layout, feature_group_count=6)
+        x = lax.conv_general_dilated(
+            x, w["depthwise"], (1, 1), "SAME", dimension_numbers=layout, feature_group_count=6
+        )
         x = lax.reduce_window(x, -jnp.inf, lax.max, (1, 3, 3, 1), (1, 2, 2, 1), "SAME")
         x = lax.reduce_window(x, 0.0, lax.add, (1, 2, 2, 1), (1, 2, 2, 1), "VALID") / 4
         return cross_entropy(x.reshape(len(x), -1) @ w["out"], labels)
@@ -48,10 +50,10 @@ def cnn_gradient(weights: Weights, images: Array, labels: Array) -> Any:
 
 
 @program({"embed": normal(30, 8), "qkv": normal(8, 24, scale=0.4)}, integers(0, 30), key(2))
-def sampling_decoder(weights: Weights, first: Array, rng: Array) -> Any:
+def sampling_decoder(weights: Weights, first: Array, rng: Array) -> Tree:
     length = 10
 
-    def step(state: Any) -> Any:
+    def step(state: tuple[Array, ...]) -> Tree:
         t, tokens, keys, values = state
         q, k, v = jnp.split(weights["embed"][tokens[t]] @ weights["qkv"], 3)
         keys, values = keys.at[t].set(k), values.at[t].set(v)
@@ -67,10 +69,10 @@ def sampling_decoder(weights: Weights, first: Array, rng: Array) -> Any:
 
 
 @program({"input": normal(5, 24, scale=0.4), "state": normal(6, 24, scale=0.4)}, normal(7, 3, 5))
-def lstm_with_remat(weights: Weights, xs: Array) -> Any:
+def lstm_with_remat(weights: Weights, xs: Array) -> Tree:
     def loss(w: Weights) -> Array:
         @jax.checkpoint
-        def cell(state: tuple[Array, Array], x: Array) -> Any:
+        def cell(state: tuple[Array, Array], x: Array) -> Tree:
             enter, forget, leave, news = jnp.split(x @ w["input"] + state[0] @ w["state"], 4, axis=1)
             memory = jax.nn.sigmoid(forget) * state[1] + jax.nn.sigmoid(enter) * jnp.tanh(news)
             hidden = jax.nn.sigmoid(leave) * jnp.tanh(memory)
@@ -90,11 +92,11 @@ def guarded_update(w: Array, gradient: Array, schedule: Array) -> Array:
 
 
 @program(np.array([2.0, 0.0]), x64=True)
-def adaptive_ode(start: Array) -> Any:
+def adaptive_ode(start: Array) -> Tree:
     def slope(y: Array) -> Array:
         return jnp.stack([y[1], (1 - y[0] ** 2) * y[1] - y[0]])
 
-    def step(state: Any) -> Any:
+    def step(state: tuple[Array, ...]) -> Tree:
         t, dt, y = state
         euler = y + dt * slope(y)
         heun = y + dt / 2 * (slope(y) + slope(euler))
@@ -106,8 +108,8 @@ def adaptive_ode(start: Array) -> Any:
 
 
 @program(normal(4, 4, scale=0.4), normal(2, 4), normal(12, 2))
-def kalman_filter(transition: Array, sensor: Array, readings: Array) -> Any:
-    def step(belief: tuple[Array, Array], reading: Array) -> Any:
+def kalman_filter(transition: Array, sensor: Array, readings: Array) -> Tree:
+    def step(belief: tuple[Array, Array], reading: Array) -> Tree:
         mean = transition @ belief[0]
         covariance = transition @ belief[1] @ transition.T + 0.1 * jnp.eye(4)
         innovation = sensor @ covariance @ sensor.T + jnp.eye(2)
@@ -122,11 +124,11 @@ def kalman_filter(transition: Array, sensor: Array, readings: Array) -> Any:
 def captured_mask(q: Array, k: Array, v: Array) -> Array:
     band = np.tril(np.ones((19, 19), bool)) & np.triu(np.ones((19, 19), bool), -4)
     positions = np.sin(np.arange(19 * 8, dtype=np.float32)).reshape(19, 8)
-    return attention(q + positions, k + positions, v, band)
+    return attention(q + positions, k + positions, v, jnp.asarray(band))
 
 
 @program(normal(15, 2, dtype=np.float64), normal(15, dtype=np.float64), x64=True)
-def gaussian_process(x: Array, y: Array) -> Any:
+def gaussian_process(x: Array, y: Array) -> Tree:
     def evidence(scale: Array) -> Array:
         kernel = jnp.exp(-scale * jnp.sum((x[:, None] - x) ** 2, axis=-1)) + 0.1 * jnp.eye(len(x))
         factor = jax.scipy.linalg.cho_factor(kernel)
@@ -136,7 +138,10 @@ def gaussian_process(x: Array, y: Array) -> Any:
 
 
 @program(
-    {"qkv": normal(16, 48, scale=0.2, dtype=jnp.bfloat16), "out": normal(16, 16, scale=0.2, dtype=jnp.bfloat16)},
+    {
+        "qkv": normal(16, 48, scale=0.2, dtype=jnp.bfloat16),
+        "out": normal(16, 16, scale=0.2, dtype=jnp.bfloat16),
+    },
     normal(2, 7, 16, dtype=jnp.bfloat16),
 )
 def bf16_transformer(weights: Weights, x: Array) -> Array:
@@ -162,7 +167,7 @@ def mixture_of_experts(x: Array, router: Array, experts: Array) -> Array:
 
 
 @program(normal(40, 3), key(3))
-def k_means(points: Array, rng: Array) -> Any:
+def k_means(points: Array, rng: Array) -> Tree:
     def step(_: int, centers: Array) -> Array:
         nearest = jnp.argmin(jnp.sum((points[:, None] - centers) ** 2, -1), 1)
         counts = jnp.maximum(jnp.bincount(nearest, length=4), 1)
@@ -172,8 +177,8 @@ def k_means(points: Array, rng: Array) -> Any:
 
 
 @program(normal(6), key(4))
-def particle_filter(readings: Array, rng: Array) -> Any:
-    def step(particles: Array, inputs: tuple[Array, Array]) -> Any:
+def particle_filter(readings: Array, rng: Array) -> Tree:
+    def step(particles: Array, inputs: tuple[Array, Array]) -> Tree:
         move_rng, pick_rng = jax.random.split(inputs[1])
         particles += jax.random.truncated_normal(move_rng, -2, 2, particles.shape)
         weights = jax.nn.softmax(jax.scipy.stats.t.logpdf(particles - inputs[0], 3))
@@ -184,7 +189,7 @@ def particle_filter(readings: Array, rng: Array) -> Any:
 
 
 @program(normal(11, 5), integers(0, 11, 30), integers(0, 11, 30))
-def graph_attention_gradient(x: Array, source: Array, target: Array) -> Any:
+def graph_attention_gradient(x: Array, source: Array, target: Array) -> Tree:
     def loss(h: Array) -> Array:
         scores = jax.nn.leaky_relu(jnp.sum(h[source] * h[target], 1))
         weights = jnp.exp(scores - jax.ops.segment_max(scores, target, 11)[target])
@@ -195,7 +200,7 @@ def graph_attention_gradient(x: Array, source: Array, target: Array) -> Any:
 
 
 @program(normal(21, 4, scale=0.5), normal(21, 4))
-def state_space_scan(decay: Array, x: Array) -> Any:
+def state_space_scan(decay: Array, x: Array) -> Tree:
     return lax.associative_scan(lambda a, b: (a[0] * b[0], b[0] * a[1] + b[1]), (decay, x))
 
 
@@ -206,7 +211,7 @@ def quantized_layer(x: Array, w: Array) -> Array:
 
 
 @program(normal(9, 11, 2))
-def image_pipeline(image: Array) -> Any:
+def image_pipeline(image: Array) -> Tree:
     blurred = jax.scipy.signal.convolve2d(jnp.pad(image[..., 0], 1, "reflect"), jnp.ones((3, 3)) / 9, "valid")
     warped = jax.scipy.ndimage.map_coordinates(blurred, [image[..., 0] * 3 + 4, image[..., 1] * 3 + 5], 1)
     return jax.image.resize(image, (5, 16, 2), "cubic"), jnp.roll(warped, 2, 1), jnp.histogram(image, 6)

@@ -8,13 +8,14 @@ import jax
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-Function = Callable[..., Any]
+Tree = object  # Arrays in any nesting of tuples, lists and dictionaries.
+Function = Callable[..., Tree]
 
 
 @dataclasses.dataclass(frozen=True)
 class Program:
     function: Function
-    arguments: Sequence[Any]
+    arguments: Sequence[Tree]
     # For each argument a specification such as "b, _", or None. These programs take only jax.export's route.
     symbolic: Sequence[str | None] | None = None
     x64: bool = False
@@ -25,9 +26,14 @@ PROGRAMS: dict[str, Program] = {}
 _generator = np.random.default_rng(0)
 
 
-def program(*arguments: Any, **options: Any) -> Callable[[Function], Function]:
+def program(
+    *arguments: Tree,
+    symbolic: Sequence[str | None] | None = None,
+    x64: bool = False,
+    donated: Sequence[int] = (),
+) -> Callable[[Function], Function]:
     def register(function: Function) -> Function:
-        PROGRAMS[function.__name__] = Program(function, arguments, **options)
+        PROGRAMS[function.__name__] = Program(function, arguments, symbolic, x64, donated)
         return function
 
     return register

@@ -1,6 +1,6 @@
 """Measures the errors of the library's special functions against mpmath, for docs/stablehlo.md.
 
-It needs NumPy and mpmath. From the project's root: python tests/jax/special_accuracy.py [FLAG OF lazuli run...]
+It needs NumPy and mpmath. Run it from the project's root; its flags go to `lazuli run`.
 """
 
 import pathlib
@@ -31,7 +31,14 @@ def evaluate(op: str, arguments: list[Floats]) -> Floats:
         paths = [folder / f"{i}.npy" for i in range(len(arguments))]
         for path, argument in zip(paths, arguments, strict=True):
             np.save(path, argument)
-        command = ["build/bin/lazuli", "run", folder / "program.mlir", *paths, f"--output={folder}", *sys.argv[1:]]
+        command: list[str | pathlib.Path] = [
+            "build/bin/lazuli",
+            "run",
+            folder / "program.mlir",
+            *paths,
+            f"--output={folder}",
+            *sys.argv[1:],
+        ]
         subprocess.run(command, check=True)
         return np.load(folder / "output0.npy")
 
@@ -62,7 +69,9 @@ def main() -> None:
     report("digamma", "[1e-6, 1e6]", mpmath.digamma, [spread(1e-6, 1e6)], 1)
     report("digamma", "(-50, 0)", mpmath.digamma, [uniform(-50, 0, COUNT)], 1)
     report("polygamma", "n in [1, 8], x in [1e-3, 1e3]", mpmath.polygamma, [orders, spread(1e-3, 1e3)])
-    report("zeta", "s in [1.01, 12], q in [1e-2, 1e2]", mpmath.zeta, [1 + spread(1e-2, 11), spread(1e-2, 1e2)])
+    report(
+        "zeta", "s in [1.01, 12], q in [1e-2, 1e2]", mpmath.zeta, [1 + spread(1e-2, 11), spread(1e-2, 1e2)]
+    )
     report("bessel_i1e", "[1e-3, 1e4]", lambda x: mpmath.besseli(1, x) * mpmath.exp(-x), [spread(1e-3, 1e4)])
 
 

@@ -151,6 +151,23 @@ TEST(OperationsTest, ProductsAccumulateInTheResultsDtype) {
       "i32[1] [10002]; i32[1, 2, 1] [[[10000], [300]]]");
 }
 
+TEST(OperationsTest, BatchNormsUseTheStatisticsOfEachFeature) {
+  const std::string text =
+      absl::StrReplaceAll(R"(!x = tensor<2x1xf32>
+  !f = tensor<1xf32>
+  func.func @main(%x: !x, %scale: !f, %incoming: !x) -> (!x, !f, !f, !x, !x, !f, !f) {
+    %y, %mean, %variance = "stablehlo.batch_norm_training"(%x, %scale, %scale) OPTIONS : (!x, !f, !f) -> (!x, !f, !f)
+    %again = "stablehlo.batch_norm_inference"(%x, %scale, %mean, %mean, %variance) OPTIONS : (!x, !f, !f, !f, !f) -> !x
+    %0:3 = "stablehlo.batch_norm_grad"(%x, %scale, %mean, %variance, %incoming) OPTIONS
+        : (!x, !f, !f, !f, !x) -> (!x, !f, !f)
+    return %y, %mean, %variance, %again, %0#0, %0#1, %0#2 : !x, !f, !f, !x, !x, !f, !f
+  })",
+                          {{"OPTIONS", "{epsilon = 3.0 : f32, feature_index = 1 : i64}"}});
+  EXPECT_EQ(run_text(text, {"f32[2, 1] [1, 3]", "f32[1] [4]", "f32[2, 1] [8, 0]"}),
+            "f32[2, 1] [[2], [6]]; f32[1] [2]; f32[1] [1]; f32[2, 1] [[0], [4]]; "
+            "f32[2, 1] [[6], [-6]]; f32[1] [-4]; f32[1] [8]");
+}
+
 TEST(OperationsTest, LapackCallsFollowLapacksConventions) {
   EXPECT_EQ(run_text(main_of(R"((%a: tensor<2x2xf64>) -> (tensor<2x2xf64>, tensor<2xi32>) {
     %0:2 = stablehlo.custom_call @lapack_dpotrf_ffi(%a) {mhlo.backend_config = {uplo = 85 : ui8}}
