@@ -4,9 +4,11 @@ include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-set_target_properties(lazuli_cli PROPERTIES INSTALL_RPATH $ORIGIN/${bin_to_lib})
+set_target_properties(lazuli_cli PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib};$ORIGIN/../lib")
 # Debian keeps MLIR outside the loader's own folders.
 set_target_properties(lazuli PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+# Otherwise CMake pads the build's run paths with an empty entry, which stands for the current folder.
+set_target_properties(lazuli lazuli_cli PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS lazuli_cli)
 install(TARGETS lazuli EXPORT LazuliTargets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 
