@@ -2,7 +2,11 @@
 #pragma once
 
 #include "lazuli/compiler/lazy/compiled.h"
+#include "lazuli/compiler/lazy/control.h"
 #include "lazuli/compiler/lazy/from_data.h"
+#include "lazuli/compiler/lazy/functional.h"
 #include "lazuli/compiler/lazy/functions.h"
+#include "lazuli/compiler/lazy/indexing.h"
+#include "lazuli/compiler/lazy/special.h"
 #include "lazuli/compiler/lazy/tensor.h"
 #include "lazuli/runtime/stats.h"

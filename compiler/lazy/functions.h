@@ -54,11 +54,12 @@ LAZULI_OP(Tensor, as_strided_scatter,
           (const Tensor& source, SizeList size, SizeList stride, std::optional<Size> offset = {}),
           (source, size, stride, offset))
 LAZULI_OP(Tensor, slice_scatter,
-          (const Tensor& source, int64_t dim = 0, std::optional<Size> start = {}, std::optional<Size> end = {},
-           int64_t step = 1),
+          (const Tensor& source, int64_t dim = 0, std::optional<Size> start = {},
+           std::optional<Size> end = {}, int64_t step = 1),
           (source, dim, start, end, step))
 LAZULI_OP(Tensor, select_scatter, (const Tensor& source, int64_t dim, Size index), (source, dim, index))
-LAZULI_OP(Tensor, diagonal_scatter, (const Tensor& source, int64_t offset = 0, int64_t dim1 = 0, int64_t dim2 = 1),
+LAZULI_OP(Tensor, diagonal_scatter,
+          (const Tensor& source, int64_t offset = 0, int64_t dim1 = 0, int64_t dim2 = 1),
           (source, offset, dim1, dim2))
 LAZULI_OP(int64_t, numel, (), ())
 LAZULI_OP(bool, is_floating_point, (), ())
@@ -86,7 +87,9 @@ inline Tensor ones_like(const Tensor& x, TensorOptions options = {}) {
 inline Tensor empty_like(const Tensor& x, TensorOptions options = {}) { return zeros_like(x, options); }
 Tensor arange(Size end, TensorOptions options = {});
 Tensor arange(Scalar start, Scalar end, Scalar step, TensorOptions options = {});
-inline Tensor arange(Scalar start, Scalar end, TensorOptions options = {}) { return arange(start, end, 1, options); }
+inline Tensor arange(Scalar start, Scalar end, TensorOptions options = {}) {
+  return arange(start, end, 1, options);
+}
 template <std::floating_point Float>
 Tensor arange(Float end, TensorOptions options = {}) {
   return arange(0, end, options);
@@ -176,9 +179,9 @@ inline Tensor operator&(Scalar a, const Tensor& b) { return b.bitwise_and(a); }
 inline Tensor operator|(Scalar a, const Tensor& b) { return b.bitwise_or(a); }
 inline Tensor operator^(Scalar a, const Tensor& b) { return b.bitwise_xor(a); }
 
-#define LAZULI_ARITHMETIC_OPERATOR(symbol, name)                                           \
+#define LAZULI_ARITHMETIC_OPERATOR(symbol, name)                                         \
   inline Tensor operator symbol(const Tensor& a, TensorOrScalar b) { return a.name(b); } \
-  inline const Tensor& operator symbol##=(const Tensor& a, TensorOrScalar b) { return a.name##_(b); }
+  inline const Tensor& operator symbol## = (const Tensor& a, TensorOrScalar b) { return a.name##_(b); }
 LAZULI_ARITHMETIC_OPERATOR(+, add)
 LAZULI_ARITHMETIC_OPERATOR(-, sub)
 LAZULI_ARITHMETIC_OPERATOR(*, mul)
@@ -191,7 +194,7 @@ LAZULI_ARITHMETIC_OPERATOR(<<, bitwise_left_shift)
 LAZULI_ARITHMETIC_OPERATOR(>>, bitwise_right_shift)
 #undef LAZULI_ARITHMETIC_OPERATOR
 
-#define LAZULI_COMPARISON_OPERATOR(symbol, name, mirrored)                                 \
+#define LAZULI_COMPARISON_OPERATOR(symbol, name, mirrored)                               \
   inline Tensor operator symbol(const Tensor& a, TensorOrScalar b) { return a.name(b); } \
   inline Tensor operator symbol(Scalar a, const Tensor& b) { return b.mirrored(a); }
 LAZULI_COMPARISON_OPERATOR(==, eq, eq)

@@ -61,7 +61,8 @@ class SizeList : public ArrayRef<Size> {
   template <ContiguousRangeOf<Size> Range>
   constexpr SizeList(const Range& range) : ArrayRef(range) {}
   template <ContiguousRangeOf<int64_t> Range>
-  SizeList(const Range& range) : ArrayRef(reinterpret_cast<const Size*>(std::data(range)), std::size(range)) {}
+  SizeList(const Range& range)
+      : ArrayRef(reinterpret_cast<const Size*>(std::data(range)), std::size(range)) {}
   // A single size. The default argument keeps it for as long as the caller's expression lasts.
   template <std::convertible_to<Size> Number>
   constexpr SizeList(Number size, Size&& kept = {}) : ArrayRef(&(kept = size), 1) {}

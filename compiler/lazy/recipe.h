@@ -26,12 +26,13 @@ struct Inputs {
   std::span<const int64_t> attributes;
   std::span<const ir::Index> sizes;
   std::span<const BodyPtr> bodies;
-  DType dtype;  // Of the result, where record() was given it.
+  DType dtype;       // Of the result, where record() was given it.
+  const char* name;  // Of the recipe, for the messages of its checks.
   ir::Example example = ir::no_example;
 };
 
-// How a recorded op becomes IR. It runs only when a graph is compiled, so it may be slow and build many nodes.
-// Each recipe is a constant with static storage.
+// How a recorded op becomes IR. It runs only when a graph is compiled, so it may be slow and build many
+// nodes. Each recipe is a constant with static storage.
 //
 // Any of `sizes`, and any dim of an operand, may be symbolic even though it was a number when recorded. Dims
 // that were equal are the same expression, and a dim that was 0 or 1 is that constant. A recipe that needs a
@@ -40,7 +41,7 @@ struct Recipe {
   const char* name;
   ir::Handle (*build)(const Inputs&) = nullptr;
   ir::Handles (*build_several)(const Inputs&) = nullptr;  // In place of `build`, for record_several().
-  bool checks = false;  // Its IR may hold a check, which fails the evaluation.
+  bool checks = false;   // Its IR may hold a check, which fails the evaluation.
   bool is_free = false;  // It is mere index arithmetic, like a view or arange: stored only when asked for.
   uint32_t hash = hash_of(name);
 

@@ -56,11 +56,14 @@ bool is_tracing();
 struct Traced {
   BodyPtr body;
   std::vector<Tensor> captures;
+  int64_t first_draw = 0;  // The draws are a run of the captures.
+  int64_t draw_count = 0;
 };
 
 using TensorFunction = absl::FunctionRef<std::vector<Tensor>(const std::vector<Tensor>&)>;
 
-// Calls `function` once, on stand-ins with the types of `like`. It may write to those, but to nothing outside.
+// Calls `function` once, on stand-ins with the types of `like`. It may write to those, but to nothing
+// outside.
 Traced trace(const char* op, TensorList like, TensorFunction function);
 
 // Whether a <= b. If only the symbols' values can tell, the answer is yes, and each call of the compiled

@@ -111,8 +111,8 @@ class Tensor {
 
   Tensor operator[](Size index) const { return select(0, index); }
   Tensor select(int64_t dim, Size index) const;
-  Tensor slice(int64_t dim = 0, std::optional<Size> start = std::nullopt, std::optional<Size> end = std::nullopt,
-               int64_t step = 1) const;
+  Tensor slice(int64_t dim = 0, std::optional<Size> start = std::nullopt,
+               std::optional<Size> end = std::nullopt, int64_t step = 1) const;
   Tensor narrow(int64_t dim, Size start, Size length) const;
   // The start is an integer scalar. It is evaluated here, except inside a traced function.
   Tensor narrow(int64_t dim, const Tensor& start, Size length) const;
@@ -187,7 +187,7 @@ class Tensor {
   // The same bits as another dtype. Unlike libtorch's, it is a copy.
   Tensor view(DType dtype) const;
   Tensor new_full(SizeList shape, Scalar value, TensorOptions options = {}) const;
-  Tensor new_zeros(SizeList shape, TensorOptions options = {}) const { return new_full(shape, 0, options); }
+  Tensor new_zeros(SizeList shape, TensorOptions options = {}) const;
   Tensor new_ones(SizeList shape, TensorOptions options = {}) const { return new_full(shape, 1, options); }
   Tensor new_empty(SizeList shape, TensorOptions options = {}) const { return new_zeros(shape, options); }
   Tensor polygamma(int64_t n) const;
@@ -199,7 +199,8 @@ class Tensor {
   Tensor index(ArrayRef<indexing::TensorIndex> indices) const;
   const Tensor& index_put_(ArrayRef<indexing::TensorIndex> indices, TensorOrScalar value,
                            bool accumulate = false) const;
-  Tensor index_put(ArrayRef<indexing::TensorIndex> indices, TensorOrScalar value, bool accumulate = false) const;
+  Tensor index_put(ArrayRef<indexing::TensorIndex> indices, TensorOrScalar value,
+                   bool accumulate = false) const;
 
   const Tensor& uniform_(double from = 0, double to = 1) const;
   const Tensor& normal_(double mean = 0, double deviation = 1) const;
@@ -222,9 +223,12 @@ class Tensor {
 };
 
 inline DType lazy::Operand::dtype() const { return tensor_ != nullptr ? tensor_->dtype() : scalar_.dtype(); }
-inline SizeList lazy::Operand::sizes() const { return tensor_ != nullptr ? tensor_->sym_sizes() : SizeList(); }
+inline SizeList lazy::Operand::sizes() const {
+  return tensor_ != nullptr ? tensor_->sym_sizes() : SizeList();
+}
 
-// Computes these tensors in one graph. A bad index in it throws here. Inside a traced function it does nothing.
+// Computes these tensors in one graph. A bad index in it throws here. Inside a traced function it does
+// nothing.
 void eval(TensorList tensors);
 
 std::ostream& operator<<(std::ostream& stream, const Tensor& tensor);

@@ -37,7 +37,8 @@ ResultTypes run_recipe(const Recipe& recipe, const Arguments& arguments) {
     operands.push_back(builder.parameter({operand.dtype(), ir::shape_of(operand.sizes())}));
   }
   const ir::Shape sizes = ir::shape_of(arguments.sizes);
-  const Inputs inputs{builder, operands, arguments.attributes, sizes, arguments.bodies, kFloat32};
+  const Inputs inputs{builder,          operands, arguments.attributes, sizes,
+                      arguments.bodies, kFloat32, recipe.name};
   const ir::Handles results =
       recipe.build != nullptr ? ir::Handles{recipe.build(inputs)} : recipe.build_several(inputs);
   if (!builder.status().ok()) {

@@ -70,6 +70,7 @@ class GraphMaker {
                         .sizes = take(numbers_, step.size_count),
                         .bodies = take(bodies_, step.body_count),
                         .dtype = step.dtype,
+                        .name = step.recipe->name,
                         .example = example_};
     if (step.recipe->build == nullptr) return step.recipe->build_several(inputs);
 

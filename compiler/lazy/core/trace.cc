@@ -184,7 +184,8 @@ Traced trace(const char* op, TensorList like, TensorFunction function) {
   const std::vector<Trace::DrawnScalar> draws = tracing->draws();
   tracing.reset();
 
-  Traced traced{.body = intern(result.graph)};
+  Traced traced{
+      .body = intern(result.graph), .first_draw = std::ssize(captured), .draw_count = std::ssize(draws)};
   for (const StorageRef& storage : captured) traced.captures.push_back(TensorState::holding(storage->load()));
   for (const Trace::DrawnScalar& scalar : draws) traced.captures.push_back(drawn_scalar(scalar.draw));
   for (const NodeRef& data : result.data) traced.captures.push_back(TensorState::holding(data));

@@ -67,16 +67,10 @@ constexpr DivisionInfo kDivisions[] = {{"div", truncated_quotient},
 template <Division kDivision>
 Tensor divide_whole(const Operand& a, const Operand& b) {
   static constexpr DivisionInfo kInfo = kDivisions[static_cast<int>(kDivision)];
-  static constexpr Recipe kChecked{
-      .name = kInfo.name,
-      .build =
-          [](const Inputs& in) {
-            const Handles x = formula_operands(in);
-            const Handle any_zero = ir::reduce(ir::eq(x[1], 0), dim_range(0, x[1].rank()), Combiner::kOr);
-            const std::string message = absl::StrFormat("%s: integer division by zero", kInfo.name);
-            return kInfo.formula(x[0], ir::check(x[1], any_zero, message));
-          },
-      .checks = true};
+  static constexpr Recipe kChecked = checking(kInfo.name, [](const Inputs& in) {
+    const Handles x = formula_operands(in);
+    return kInfo.formula(x[0], fail_if_any(in, x[1], ir::eq(x[1], 0), "integer division by zero"));
+  });
   const DType dtype = common_dtype(kInfo.name, {a, b});
   if (is_integer(dtype)) {
     if (b.tensor() != nullptr) return record_pointwise(kChecked, kNumbers, {a, b});
@@ -115,10 +109,16 @@ Tensor Tensor::subtract(TensorOrScalar other) const { return sub(other); }
 Tensor Tensor::multiply(TensorOrScalar other) const { return mul(other); }
 Tensor Tensor::divide(TensorOrScalar other) const { return div(other); }
 Tensor Tensor::true_divide(TensorOrScalar other) const { return div(other); }
-Tensor Tensor::floor_divide(TensorOrScalar other) const { return divide_whole<Division::kFloored>(*this, other); }
-Tensor Tensor::remainder(TensorOrScalar other) const { return divide_whole<Division::kRemainder>(*this, other); }
+Tensor Tensor::floor_divide(TensorOrScalar other) const {
+  return divide_whole<Division::kFloored>(*this, other);
+}
+Tensor Tensor::remainder(TensorOrScalar other) const {
+  return divide_whole<Division::kRemainder>(*this, other);
+}
 Tensor Tensor::fmod(TensorOrScalar other) const { return divide_whole<Division::kFmod>(*this, other); }
-Tensor Tensor::atan2(TensorOrScalar other) const { return binary<Op::kAtan2>("atan2", kToFloat, *this, other); }
+Tensor Tensor::atan2(TensorOrScalar other) const {
+  return binary<Op::kAtan2>("atan2", kToFloat, *this, other);
+}
 
 Tensor operator-(Scalar a, const Tensor& b) { return difference(a, b); }
 Tensor operator/(Scalar a, const Tensor& b) { return true_quotient(a, b); }
@@ -127,13 +127,15 @@ Tensor pow(Scalar base, const Tensor& exponent) { return power(base, exponent); 
 
 Tensor Tensor::add(TensorOrScalar other, Scalar alpha) const {
   check_factor("add", alpha, {*this, other});
-  return pointwise("add", kAnyDType, {*this, other, alpha}, [](In a, In b, In factor) { return a + b * factor; });
+  return pointwise("add", kAnyDType, {*this, other, alpha},
+                   [](In a, In b, In factor) { return a + b * factor; });
 }
 
 Tensor Tensor::sub(TensorOrScalar other, Scalar alpha) const {
   refuse_bool_subtraction(*this, other);
   check_factor("sub", alpha, {*this, other});
-  return pointwise("sub", kNumbers, {*this, other, alpha}, [](In a, In b, In factor) { return a - b * factor; });
+  return pointwise("sub", kNumbers, {*this, other, alpha},
+                   [](In a, In b, In factor) { return a - b * factor; });
 }
 
 Tensor rsub(const Tensor& x, TensorOrScalar other, Scalar alpha) {
@@ -155,7 +157,8 @@ Tensor Tensor::pow(TensorOrScalar other) const {
   if (exponent == 0.5) return sqrt();
   if (exponent == -0.5) return rsqrt();
   const int64_t whole = other.scalar().to_int();
-  if (static_cast<double>(whole) != exponent || whole < kLeastConstantExponent || whole > kGreatestConstantExponent) {
+  if (static_cast<double>(whole) != exponent || whole < kLeastConstantExponent ||
+      whole > kGreatestConstantExponent) {
     return power(*this, other);
   }
   return record(kSmallPower, result, sym_sizes(), {.operands = {*this}, .attributes = {whole}});

@@ -55,6 +55,14 @@ Handle mean_keeping(const Handle& x, const Ints& dims) {
   return reduce_keeping(x, dims, Combiner::kAdd) / size_value(x.builder(), count_along(x, dims), x.dtype());
 }
 
+Handle fail_if_any(const Inputs& in, const Handle& x, const Handle& failed, const char* reason) {
+  const Handle any =
+      failed.rank() == 0 ? failed : ir::reduce(failed, dim_range(0, failed.rank()), Combiner::kOr);
+  return ir::check(x, any, absl::StrFormat("%s: %s", in.name, reason));
+}
+
+Handle build_range_check(const Inputs& in) { return checked_index(in.name, in.operands[0], in.sizes[0]); }
+
 Handle checked_index(const char* op, const Handle& index, const ir::Dim& size, bool wraps) {
   const Handle checked = ir::check_range(index, wraps ? -size : 0, size, op);
   if (!wraps) return checked;

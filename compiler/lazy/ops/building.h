@@ -41,7 +41,20 @@ Handle with_kept_dims(const Handle& reduced, const Handle& x, const Ints& dims);
 Handle reduce_keeping(const Handle& x, const Ints& dims, Combiner combiner);
 Handle mean_keeping(const Handle& x, const Ints& dims);
 
+// x, unless some element of `failed` is true: then the evaluation fails with the op's name and `reason`.
+Handle fail_if_any(const Inputs& in, const Handle& x, const Handle& failed, const char* reason);
+
 // Checks that the indices lie in [0, size). With `wraps`, those in [-size, 0) count from the end.
 Handle checked_index(const char* op, const Handle& index, const ir::Dim& size, bool wraps = false);
+
+// A recipe whose IR may hold a check.
+constexpr Recipe checking(const char* name, Handle (*build)(const Inputs&)) {
+  return {.name = name, .build = build, .checks = true};
+}
+
+// The shape that was recorded as the op's sizes.
+inline ir::Shape recorded_shape(const Inputs& in) { return {in.sizes.begin(), in.sizes.end()}; }
+// The first operand, checked to lie below the recorded size.
+Handle build_range_check(const Inputs& in);
 
 }  // namespace lazuli::lazy

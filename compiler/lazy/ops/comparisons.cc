@@ -11,8 +11,9 @@ namespace {
 
 template <Op kOp>
 Tensor logical(const char* name, const Tensor& x, const Operand& y) {
-  return pointwise(name, kPredicate, {x, y},
-                   [](In a, In b) { return ir::elementwise(kOp, {ir::convert(a, kBool), ir::convert(b, kBool)}); });
+  return pointwise(name, kPredicate, {x, y}, [](In a, In b) {
+    return ir::elementwise(kOp, {ir::convert(a, kBool), ir::convert(b, kBool)});
+  });
 }
 
 // A bound that does not fit an integer dtype must not wrap into it.
@@ -26,7 +27,8 @@ Operand bound_for(const char* op, const Tensor& x, const Operand& bound) {
 }
 
 constexpr Recipe kWhere{.name = "where", .build = [](const Inputs& in) {
-                          return ir::select(ir::convert(in.operands[0], kBool), ir::convert(in.operands[1], in.dtype),
+                          return ir::select(ir::convert(in.operands[0], kBool),
+                                            ir::convert(in.operands[1], in.dtype),
                                             ir::convert(in.operands[2], in.dtype));
                         }};
 
@@ -54,13 +56,23 @@ Tensor Tensor::less_equal(TensorOrScalar other) const { return le(other); }
 Tensor Tensor::greater(TensorOrScalar other) const { return gt(other); }
 Tensor Tensor::greater_equal(TensorOrScalar other) const { return ge(other); }
 
-Tensor Tensor::logical_and(TensorOrScalar other) const { return logical<Op::kAnd>("logical_and", *this, other); }
+Tensor Tensor::logical_and(TensorOrScalar other) const {
+  return logical<Op::kAnd>("logical_and", *this, other);
+}
 Tensor Tensor::logical_or(TensorOrScalar other) const { return logical<Op::kOr>("logical_or", *this, other); }
-Tensor Tensor::logical_xor(TensorOrScalar other) const { return logical<Op::kXor>("logical_xor", *this, other); }
+Tensor Tensor::logical_xor(TensorOrScalar other) const {
+  return logical<Op::kXor>("logical_xor", *this, other);
+}
 
-Tensor Tensor::bitwise_and(TensorOrScalar other) const { return binary<Op::kAnd>("bitwise_and", kBits, *this, other); }
-Tensor Tensor::bitwise_or(TensorOrScalar other) const { return binary<Op::kOr>("bitwise_or", kBits, *this, other); }
-Tensor Tensor::bitwise_xor(TensorOrScalar other) const { return binary<Op::kXor>("bitwise_xor", kBits, *this, other); }
+Tensor Tensor::bitwise_and(TensorOrScalar other) const {
+  return binary<Op::kAnd>("bitwise_and", kBits, *this, other);
+}
+Tensor Tensor::bitwise_or(TensorOrScalar other) const {
+  return binary<Op::kOr>("bitwise_or", kBits, *this, other);
+}
+Tensor Tensor::bitwise_xor(TensorOrScalar other) const {
+  return binary<Op::kXor>("bitwise_xor", kBits, *this, other);
+}
 
 Tensor Tensor::bitwise_left_shift(TensorOrScalar other) const {
   return binary<Op::kShiftLeft>("bitwise_left_shift", kIntegers, *this, other);
@@ -72,8 +84,12 @@ Tensor Tensor::bitwise_right_shift(TensorOrScalar other) const {
   });
 }
 
-Tensor Tensor::maximum(const Tensor& other) const { return binary<Op::kMax>("maximum", kAnyDType, *this, other); }
-Tensor Tensor::minimum(const Tensor& other) const { return binary<Op::kMin>("minimum", kAnyDType, *this, other); }
+Tensor Tensor::maximum(const Tensor& other) const {
+  return binary<Op::kMax>("maximum", kAnyDType, *this, other);
+}
+Tensor Tensor::minimum(const Tensor& other) const {
+  return binary<Op::kMin>("minimum", kAnyDType, *this, other);
+}
 Tensor Tensor::max(const Tensor& other) const { return maximum(other); }
 Tensor Tensor::min(const Tensor& other) const { return minimum(other); }
 
@@ -99,7 +115,8 @@ Tensor Tensor::clamp(std::optional<TensorOrScalar> low, std::optional<TensorOrSc
   if (!low && !high) fail("clamp: it needs a lower bound, an upper bound or both");
   if (!high) return clamp_min(*low);
   if (!low) return clamp_max(*high);
-  return pointwise("clamp", kNumbers, {*this, bound_for("clamp", *this, *low), bound_for("clamp", *this, *high)},
+  return pointwise("clamp", kNumbers,
+                   {*this, bound_for("clamp", *this, *low), bound_for("clamp", *this, *high)},
                    [](In x, In least, In most) { return ir::clamp(x, least, most); });
 }
 
@@ -130,10 +147,11 @@ Tensor Tensor::masked_fill(const Tensor& mask, TensorOrScalar value) const {
 Tensor Tensor::isclose(const Tensor& other, double rtol, double atol, bool equal_nan) const {
   require_same_dtype("isclose", *this, other);
   if (rtol < 0 || atol < 0) fail("isclose: the tolerances %g and %g must not be negative", rtol, atol);
-  const Tensor near = pointwise("isclose", kPredicate, {*this, other, rtol, atol}, [](In a, In b, In ratio, In margin) {
-    const Handle error = ir::abs(a - b);
-    return ir::le(error, margin + ir::abs(ratio * b)) & ~is_infinite(error);
-  });
+  const Tensor near =
+      pointwise("isclose", kPredicate, {*this, other, rtol, atol}, [](In a, In b, In ratio, In margin) {
+        const Handle error = ir::abs(a - b);
+        return ir::le(error, margin + ir::abs(ratio * b)) & ~is_infinite(error);
+      });
   const Tensor close = near | eq(other);
   return equal_nan ? close | (isnan() & other.isnan()) : close;
 }
@@ -146,6 +164,8 @@ bool Tensor::equal(const Tensor& other) const {
   return sym_sizes() == other.sym_sizes() && eq(other).all().item<bool>();
 }
 
-Tensor isin(const Tensor& elements, const Tensor& set) { return elements.unsqueeze(-1).eq(set.flatten()).any(-1); }
+Tensor isin(const Tensor& elements, const Tensor& set) {
+  return elements.unsqueeze(-1).eq(set.flatten()).any(-1);
+}
 
 }  // namespace lazuli

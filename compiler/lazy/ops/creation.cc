@@ -10,11 +10,11 @@ using namespace lazy;
 
 namespace {
 
-ir::Shape recorded_shape(const Inputs& in) { return {in.sizes.begin(), in.sizes.end()}; }
-
 Handle build_full(const Inputs& in) { return ir::broadcast_to(in.operands[0], recorded_shape(in)); }
 
-Handle build_constant(const Inputs& in) { return in.builder.full(in.attributes[0], {in.dtype, recorded_shape(in)}); }
+Handle build_constant(const Inputs& in) {
+  return in.builder.full(in.attributes[0], {in.dtype, recorded_shape(in)});
+}
 
 // The operands are the start and the step, as i64 or f64.
 Handle build_arange(const Inputs& in) {
@@ -22,7 +22,9 @@ Handle build_arange(const Inputs& in) {
   return ir::convert(in.operands[0] + steps * in.operands[1], in.dtype);
 }
 
-Handle build_count(const Inputs& in) { return ir::convert(positions(in.builder, recorded_shape(in), 0), in.dtype); }
+Handle build_count(const Inputs& in) {
+  return ir::convert(positions(in.builder, recorded_shape(in), 0), in.dtype);
+}
 
 // Each half counts from its own end, so that both ends are exact.
 Handle build_linspace(const Inputs& in) {
@@ -59,7 +61,8 @@ int64_t range_length(Scalar start, Scalar end, Scalar step, bool is_whole) {
   if (step.to_double() == 0) fail("arange: the step must not be 0");
   const double length = std::ceil(distance / step.to_double());
   if (!(length <= static_cast<double>(ir::kMaxExtent)) || distance * step.to_double() < 0) {
-    fail("arange: steps of %s do not lead from %s to %s", step.to_string(), start.to_string(), end.to_string());
+    fail("arange: steps of %s do not lead from %s to %s", step.to_string(), start.to_string(),
+         end.to_string());
   }
   if (!is_whole) return static_cast<int64_t>(length);
   // Doubles do not tell large integers apart.
@@ -83,6 +86,10 @@ Tensor scalar_tensor(Scalar value, TensorOptions options) { return full({}, valu
 
 Tensor Tensor::new_full(SizeList shape, Scalar value, TensorOptions options) const {
   return full(shape, value, options.dtype_or(dtype()));
+}
+
+Tensor Tensor::new_zeros(SizeList shape, TensorOptions options) const {
+  return zeros(shape, options.dtype_or(dtype()));
 }
 
 Tensor arange(Size end, TensorOptions options) {

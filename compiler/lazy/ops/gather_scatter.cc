@@ -1,5 +1,6 @@
 // Reading and writing along one dim at positions that a tensor holds.
 #include "lazuli/compiler/lazy/functions.h"
+#include "lazuli/compiler/lazy/layers.h"
 #include "lazuli/compiler/lazy/ops/building.h"
 #include "lazuli/ir/slicing.h"
 
@@ -9,19 +10,21 @@ using namespace lazy;
 
 namespace {
 
-// In every recipe here the operands are x, the index and perhaps a source, and the first attribute is the dim.
-Handle checked_along(const char* op, const Inputs& in, bool wraps = false) {
-  return checked_index(op, in.operands[1], at_least_1d(in.operands[0]).shape()[in.attributes[0]], wraps);
+// In every recipe here the operands are x, the index and perhaps a source, and the first attribute is the
+// dim.
+Handle checked_along(const Inputs& in, bool wraps = false) {
+  return checked_index(in.name, in.operands[1], at_least_1d(in.operands[0]).shape()[in.attributes[0]], wraps);
 }
 
 Handle build_gather(const Inputs& in) {
-  const Handle index = at_least_1d(checked_along("gather", in));
-  return ir::reshape(ir::torch_gather(at_least_1d(in.operands[0]), index, in.attributes[0]), in.operands[1].shape());
+  const Handle index = at_least_1d(checked_along(in));
+  return ir::reshape(ir::torch_gather(at_least_1d(in.operands[0]), index, in.attributes[0]),
+                     in.operands[1].shape());
 }
 
 Handle build_index_select(const Inputs& in) {
   const Handle& x = in.operands[0];
-  const Handle index = at_least_1d(checked_along("index_select", in));
+  const Handle index = at_least_1d(checked_along(in));
   const Handle rows = ir::torch_index_select(at_least_1d(x), index, in.attributes[0]);
   return x.rank() == 0 ? ir::reshape(rows, {}) : rows;
 }
@@ -29,12 +32,13 @@ Handle build_index_select(const Inputs& in) {
 Handle build_take(const Inputs& in) {
   const ir::Dim count = in.operands[0].type().element_count();
   return ir::torch_index_select(ir::reshape(in.operands[0], {count}),
-                                checked_index("take", in.operands[1], count, /*wraps=*/true), 0);
+                                checked_index(in.name, in.operands[1], count, /*wraps=*/true), 0);
 }
 
-constexpr Recipe kGather{.name = "gather", .build = build_gather, .checks = true};
-constexpr Recipe kIndexSelect{.name = "index_select", .build = build_index_select, .checks = true};
-constexpr Recipe kTake{.name = "take", .build = build_take, .checks = true};
+constexpr Recipe kGather = checking("gather", build_gather);
+constexpr Recipe kIndexSelect = checking("index_select", build_index_select);
+constexpr Recipe kEmbedding = checking("embedding", build_index_select);
+constexpr Recipe kTake = checking("take", build_take);
 
 // In the order of kReduceNames.
 enum class Merge : uint8_t { kSum, kProd, kMean, kAmax, kAmin, kAssign };
@@ -68,7 +72,8 @@ Handle merge_at(const Inputs& in, const Handle& index, const Handle& updates) {
   const Combiner combiner = kCombiners[static_cast<int>(merge)];
   const Handle spread = ir::broadcast_to(index, updates.shape());
   if (include_self && merge != Merge::kMean) {
-    return ir::reshape(ir::scatter(target, updates, {spread}, {dim}, along, combiner), in.operands[0].shape());
+    return ir::reshape(ir::scatter(target, updates, {spread}, {dim}, along, combiner),
+                       in.operands[0].shape());
   }
   if (!spread.valid()) return spread;
 
@@ -78,50 +83,44 @@ Handle merge_at(const Inputs& in, const Handle& index, const Handle& updates) {
     if (d != dim && index.shape()[d] == 1 && updates.shape()[d] == count_shape[d]) count_shape[d] = 1;
   }
   const DType count_dtype = position_dtype(index.shape()[dim] + 1);
-  const Handle counts = ir::scatter(in.builder.full(include_self, {count_dtype, count_shape}),
-                                    in.builder.full(1, {count_dtype, index.shape()}), {index}, {dim}, along,
-                                    Combiner::kAdd);
-  const Handle start = include_self ? target : in.builder.full(identity_of(merge, target.dtype()), target.type());
+  const Handle counts =
+      ir::scatter(in.builder.full(include_self, {count_dtype, count_shape}),
+                  in.builder.full(1, {count_dtype, index.shape()}), {index}, {dim}, along, Combiner::kAdd);
+  const Handle start =
+      include_self ? target : in.builder.full(identity_of(merge, target.dtype()), target.type());
   Handle merged = ir::scatter(start, updates, {spread}, {dim}, along, combiner);
   if (merge == Merge::kMean) merged = mean_from_sum(merged, ir::maximum(counts, 1));
   return ir::reshape(ir::select(ir::gt(counts, 0), merged, target), in.operands[0].shape());
 }
 
 // The index has a position for each update. A source of rank 0 serves them all.
-Handle scatter_elements(const char* op, const Inputs& in) {
+Handle build_element_scatter(const Inputs& in) {
   const ir::Shape shape = at_least_1d(in.operands[1]).shape();
   const Handle& source = in.operands[2];
-  const Handle updates =
-      source.rank() == 0 ? ir::broadcast_to(source, shape) : ir::slice(source, ir::Shape(shape.size(), 0), shape);
-  return merge_at(in, at_least_1d(checked_along(op, in)), updates);
+  const Handle updates = source.rank() == 0 ? ir::broadcast_to(source, shape)
+                                            : ir::slice(source, ir::Shape(shape.size(), 0), shape);
+  return merge_at(in, at_least_1d(checked_along(in)), updates);
 }
 
 // The index has a position for each slice of updates.
-Handle scatter_slices(const char* op, const Inputs& in, bool wraps = false) {
+template <bool kWraps>
+Handle build_slice_scatter(const Inputs& in) {
   const int64_t dim = in.attributes[0];
   ir::Shape shape = at_least_1d(in.operands[0]).shape();
   shape[dim] = in.operands[1].type().element_count();
   ir::Shape index_shape(shape.size(), 1);
   index_shape[dim] = shape[dim];
-  return merge_at(in, ir::reshape(checked_along(op, in, wraps), index_shape),
+  return merge_at(in, ir::reshape(checked_along(in, kWraps), index_shape),
                   ir::broadcast_to(ir::convert(in.operands[2], in.dtype), shape));
 }
 
-constexpr Recipe checking(const char* name, Handle (*build)(const Inputs&)) {
-  return {.name = name, .build = build, .checks = true};
-}
-
-constexpr Recipe kScatter = checking("scatter", [](const Inputs& in) { return scatter_elements("scatter", in); });
-constexpr Recipe kScatterAdd =
-    checking("scatter_add", [](const Inputs& in) { return scatter_elements("scatter_add", in); });
-constexpr Recipe kScatterReduce =
-    checking("scatter_reduce", [](const Inputs& in) { return scatter_elements("scatter_reduce", in); });
-constexpr Recipe kIndexAdd = checking("index_add", [](const Inputs& in) { return scatter_slices("index_add", in); });
-constexpr Recipe kIndexReduce =
-    checking("index_reduce", [](const Inputs& in) { return scatter_slices("index_reduce", in); });
-constexpr Recipe kIndexCopy = checking("index_copy", [](const Inputs& in) { return scatter_slices("index_copy", in); });
-constexpr Recipe kIndexFill =
-    checking("index_fill", [](const Inputs& in) { return scatter_slices("index_fill", in, /*wraps=*/true); });
+constexpr Recipe kScatter = checking("scatter", build_element_scatter);
+constexpr Recipe kScatterAdd = checking("scatter_add", build_element_scatter);
+constexpr Recipe kScatterReduce = checking("scatter_reduce", build_element_scatter);
+constexpr Recipe kIndexAdd = checking("index_add", build_slice_scatter<false>);
+constexpr Recipe kIndexReduce = checking("index_reduce", build_slice_scatter<false>);
+constexpr Recipe kIndexCopy = checking("index_copy", build_slice_scatter<false>);
+constexpr Recipe kIndexFill = checking("index_fill", build_slice_scatter<true>);
 
 constexpr int64_t kNoDim = -1;
 
@@ -149,10 +148,11 @@ void require_index_vector(const char* op, const Tensor& index) {
   require_rank(op, "the index", index, 0, 1);
 }
 
-Tensor record_merge(const Recipe& recipe, const Tensor& x, int64_t dim, const Tensor& index, const Operand& source,
-                    Merge merge, bool include_self) {
-  return record(recipe, x.dtype(), x.sym_sizes(),
-                {.operands = {x, index, source}, .attributes = {dim, static_cast<int64_t>(merge), include_self}});
+Tensor record_merge(const Recipe& recipe, const Tensor& x, int64_t dim, const Tensor& index,
+                    const Operand& source, Merge merge, bool include_self) {
+  return record(
+      recipe, x.dtype(), x.sym_sizes(),
+      {.operands = {x, index, source}, .attributes = {dim, static_cast<int64_t>(merge), include_self}});
 }
 
 Tensor merge_elements(const Recipe& recipe, const Tensor& x, int64_t dim, const Tensor& index, Operand source,
@@ -171,15 +171,17 @@ Tensor merge_elements(const Recipe& recipe, const Tensor& x, int64_t dim, const 
   return record_merge(recipe, x, dim, index, source, merge, include_self);
 }
 
-Tensor merge_slices(const Recipe& recipe, const Tensor& x, int64_t dim, const Tensor& index, const Tensor& source,
-                    Merge merge, bool include_self = true) {
+Tensor merge_slices(const Recipe& recipe, const Tensor& x, int64_t dim, const Tensor& index,
+                    const Tensor& source, Merge merge, bool include_self = true) {
   const char* op = recipe.name;
   dim = wrap_dim(op, dim, x.dim());
   require_index_vector(op, index);
   require_same_dtype(op, x, source);
-  const bool is_one_element = x.dim() <= 1 && source.dim() <= 1 && source.sym_numel() == 1 && index.sym_numel() == 1;
+  const bool is_one_element =
+      x.dim() <= 1 && source.dim() <= 1 && source.sym_numel() == 1 && index.sym_numel() == 1;
   if (!is_one_element) {
-    require_shape(op, "the source", source, x.dim() == 0 ? index.sym_sizes().copy() : resized(x.sym_sizes(), dim, index.sym_numel()));
+    require_shape(op, "the source", source,
+                  x.dim() == 0 ? index.sym_sizes().copy() : resized(x.sym_sizes(), dim, index.sym_numel()));
   }
   return record_merge(recipe, x, dim, index, source, merge, include_self);
 }
@@ -210,6 +212,16 @@ Tensor Tensor::index_select(int64_t dim, const Tensor& index) const {
                 {.operands = {*this, index}, .attributes = {dim}});
 }
 
+Tensor embedding(const Tensor& weight, const Tensor& index, int64_t /*padding_idx*/) {
+  require_rank("embedding", "the weight", weight, 2);
+  require_index("embedding", index);
+  require_readable("embedding", weight, weight.sym_size(0), index);
+  if (index.dim() == 0) return embedding(weight, index.unsqueeze(0)).squeeze(0);
+  Sizes shape = index.sym_sizes().copy();
+  shape.push_back(weight.sym_size(1));
+  return record(kEmbedding, weight.dtype(), shape, {.operands = {weight, index}, .attributes = {0}});
+}
+
 Tensor Tensor::take(const Tensor& index) const {
   require_index("take", index);
   require_readable("take", *this, sym_numel(), index);
@@ -229,7 +241,8 @@ Tensor Tensor::scatter(int64_t dim, const Tensor& index, TensorOrScalar source) 
   return merge_elements(kScatter, *this, dim, index, source, Merge::kAssign);
 }
 
-Tensor Tensor::scatter(int64_t dim, const Tensor& index, TensorOrScalar source, std::string_view reduce) const {
+Tensor Tensor::scatter(int64_t dim, const Tensor& index, TensorOrScalar source,
+                       std::string_view reduce) const {
   const bool adds = choose("scatter", "the reduction", reduce, {"add", "multiply"}) == 0;
   return merge_elements(kScatter, *this, dim, index, source, adds ? Merge::kSum : Merge::kProd);
 }
@@ -240,7 +253,8 @@ Tensor Tensor::scatter_add(int64_t dim, const Tensor& index, const Tensor& sourc
 
 Tensor Tensor::scatter_reduce(int64_t dim, const Tensor& index, const Tensor& source, std::string_view reduce,
                               bool include_self) const {
-  return merge_elements(kScatterReduce, *this, dim, index, source, merge_named("scatter_reduce", reduce), include_self);
+  return merge_elements(kScatterReduce, *this, dim, index, source, merge_named("scatter_reduce", reduce),
+                        include_self);
 }
 
 Tensor Tensor::index_add(int64_t dim, const Tensor& index, const Tensor& source) const {
@@ -253,7 +267,8 @@ Tensor Tensor::index_add(int64_t dim, const Tensor& index, const Tensor& source,
 
 Tensor Tensor::index_reduce(int64_t dim, const Tensor& index, const Tensor& source, std::string_view reduce,
                             bool include_self) const {
-  return merge_slices(kIndexReduce, *this, dim, index, source, merge_named("index_reduce", reduce), include_self);
+  return merge_slices(kIndexReduce, *this, dim, index, source, merge_named("index_reduce", reduce),
+                      include_self);
 }
 
 Tensor Tensor::index_copy(int64_t dim, const Tensor& index, const Tensor& source) const {

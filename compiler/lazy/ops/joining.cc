@@ -51,8 +51,8 @@ Tensor cat(TensorList tensors, int64_t dim) {
   for (const Operand& part : parts) {
     if (part.sizes().size() == shape.size()) shape[dim] = part.sizes()[dim];
     if (part.sizes() != SizeList(shape)) {
-      fail("cat: %s and %s must have the same sizes outside dim %d", type_string(first), type_string(*part.tensor()),
-           dim);
+      fail("cat: %s and %s must have the same sizes outside dim %d", type_string(first),
+           type_string(*part.tensor()), dim);
     }
     length += shape[dim];
   }
@@ -112,7 +112,8 @@ std::vector<Tensor> Tensor::tensor_split(int64_t sections, int64_t dim) const {
   if (sections < 1) fail("tensor_split: the number of sections must be positive, but is %d", sections);
   const int64_t length = size(dim);
   Sizes lengths;
-  for (int64_t i = 0; i < sections; ++i) lengths.push_back(length / sections + (i < length % sections ? 1 : 0));
+  for (int64_t i = 0; i < sections; ++i)
+    lengths.push_back(length / sections + (i < length % sections ? 1 : 0));
   return split_with_sizes(lengths, dim);
 }
 

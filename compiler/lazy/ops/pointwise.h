@@ -1,7 +1,8 @@
 // Recording an elementwise op from its formula:
 //
 //   Tensor Tensor::hypot(TensorOrScalar other) const {
-//     return pointwise("hypot", kToFloat, {*this, other}, [](In a, In b) { return ir::sqrt(a * a + b * b); });
+//     return pointwise("hypot", kToFloat, {*this, other}, [](In a, In b) { return ir::sqrt(a * a + b * b);
+//     });
 //   }
 //
 // The operands are broadcast and promoted, and the formula gets them in one dtype.

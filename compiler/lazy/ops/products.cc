@@ -1,6 +1,4 @@
-// Products of vectors, matrices and tensors.
-#include <absl/strings/str_join.h>
-
+// Products of vectors and matrices.
 #include "lazuli/compiler/lazy/functions.h"
 #include "lazuli/compiler/lazy/ops/building.h"
 
@@ -10,16 +8,8 @@ using namespace lazy;
 
 namespace {
 
-constexpr Recipe kMatmul{.name = "matmul",
-                         .build = [](const Inputs& in) { return ir::matmul(in.operands[0], in.operands[1]); }};
-
-// The attributes are the contracted dims of a, then those of b.
-constexpr Recipe kTensordot{.name = "tensordot", .build = [](const Inputs& in) {
-                              const auto middle = in.attributes.begin() + std::ssize(in.attributes) / 2;
-                              return ir::dot(in.operands[0], in.operands[1],
-                                             {.lhs_contract = Ints(in.attributes.begin(), middle),
-                                              .rhs_contract = Ints(middle, in.attributes.end())});
-                            }};
+constexpr Recipe kMatmul{
+    .name = "matmul", .build = [](const Inputs& in) { return ir::matmul(in.operands[0], in.operands[1]); }};
 
 SizeList batch_of(SizeList shape) { return {shape.data(), shape.size() < 2 ? 0 : shape.size() - 2}; }
 
@@ -32,7 +22,8 @@ Tensor product(const char* op, const Tensor& a, const Tensor& b) {
   require_multipliable(op, a, b);
   const SizeList left = a.sym_sizes();
   const SizeList right = b.sym_sizes();
-  if (left.empty() || right.empty()) fail("%s: %s and %s must each have a dim", op, type_string(a), type_string(b));
+  if (left.empty() || right.empty())
+    fail("%s: %s and %s must each have a dim", op, type_string(a), type_string(b));
   const Size rows = right[batch_of(right).size()];
   if (left.back() != rows) {
     fail("%s: lhs %s has %s columns but rhs %s has %s rows; they must be equal", op, type_string(a),
@@ -115,7 +106,8 @@ Tensor Tensor::cross(const Tensor& other, std::optional<int64_t> dim) const {
   require_same_dtype("cross", *this, other);
   require_rank("cross", "rhs", other, this->dim());
   const SizeList shape = sym_sizes();
-  const int64_t along = dim ? wrap_dim("cross", *dim, this->dim()) : std::ranges::find(shape, 3) - shape.begin();
+  const int64_t along =
+      dim ? wrap_dim("cross", *dim, this->dim()) : std::ranges::find(shape, 3) - shape.begin();
   if (along >= this->dim() || shape[along] != 3 || other.sym_size(along) != 3) {
     fail("cross: %s and %s need a dim of size 3", type_string(*this), type_string(other));
   }
@@ -125,18 +117,6 @@ Tensor Tensor::cross(const Tensor& other, std::optional<int64_t> dim) const {
 Tensor Tensor::trace() const {
   require_rank("trace", "the input", *this, 2);
   return diagonal().sum();
-}
-
-Tensor tensordot(const Tensor& a, const Tensor& b, IntArrayRef a_dims, IntArrayRef b_dims) {
-  require_multipliable("tensordot", a, b);
-  if (a_dims.size() != b_dims.size()) {
-    fail("tensordot: the lists of dims [%s] and [%s] must have the same length", absl::StrJoin(a_dims, ", "),
-         absl::StrJoin(b_dims, ", "));
-  }
-  Ints dims;
-  for (const int64_t dim : a_dims) dims.push_back(wrap_dim("tensordot", dim, a.dim()));
-  for (const int64_t dim : b_dims) dims.push_back(wrap_dim("tensordot", dim, b.dim()));
-  return record(kTensordot, {.operands = {a, b}, .attributes = dims});
 }
 
 Tensor cdist(const Tensor& a, const Tensor& b, double p) {

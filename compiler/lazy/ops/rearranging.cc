@@ -20,16 +20,17 @@ Handle build_roll(const Inputs& in) {
   const Handle& x = in.operands[0];
   const int64_t dim = in.attributes[0];
   const ir::Dim kept = x.shape()[dim] - in.sizes[0];
-  return ir::concatenate({ir::slice_in_dim(x, dim, kept, in.sizes[0]), ir::slice_in_dim(x, dim, 0, kept)}, dim);
+  return ir::concatenate({ir::slice_in_dim(x, dim, kept, in.sizes[0]), ir::slice_in_dim(x, dim, 0, kept)},
+                         dim);
 }
 
-// The attribute tells whether the upper triangle stays, and the sizes which diagonal bounds it.
+// The attribute tells whether the upper triangle stays, and the size which diagonal bounds it.
 Handle build_triangle(const Inputs& in) {
   const Handle& x = in.operands[0];
   const ir::Shape matrix(x.shape().end() - 2, x.shape().end());
   const ir::Type type{position_dtype(ir::max(matrix[0], matrix[1])), matrix};
   const Handle diagonal = in.builder.iota(type, 1) - in.builder.iota(type, 0);
-  const Handle bound = size_value(in.builder, in.sizes[0] - in.sizes[1], type.dtype);
+  const Handle bound = size_value(in.builder, in.sizes[0], type.dtype);
   return ir::select(in.attributes[0] != 0 ? ir::ge(diagonal, bound) : ir::le(diagonal, bound), x, 0);
 }
 
@@ -61,9 +62,8 @@ Tensor rolled(const Tensor& x, Size shift, int64_t dim) {
 Tensor triangle(const char* op, const Tensor& x, Size diagonal, bool upper) {
   require_rank(op, "the input", x, 2, ir::kMaxRank);
   const Size within = max(min(diagonal, x.sym_size(-1)), -x.sym_size(-2));
-  // Sizes are never negative, so the diagonal is a difference of two.
   return record(kTriangle, x.dtype(), x.sym_sizes(),
-                {.operands = {x}, .attributes = {upper}, .sizes = {max(within, Size(0)), max(-within, Size(0))}});
+                {.operands = {x}, .attributes = {upper}, .sizes = {within}});
 }
 
 // Dim d comes `outer[d]` times as a whole, and each of its elements `inner[d]` times.
@@ -89,7 +89,8 @@ Sizes ones_before(SizeList sizes, size_t length) {
 }  // namespace
 
 Tensor Tensor::flip(IntArrayRef dims) const {
-  return record(kFlip, dtype(), sym_sizes(), {.operands = {*this}, .attributes = {dim_set("flip", dims, dim())}});
+  return record(kFlip, dtype(), sym_sizes(),
+                {.operands = {*this}, .attributes = {dim_set("flip", dims, dim())}});
 }
 
 Tensor Tensor::fliplr() const { return flip(1); }
@@ -111,7 +112,8 @@ Tensor Tensor::rot90(int64_t k, IntArrayRef dims) const {
 Tensor Tensor::roll(SizeList shifts, IntArrayRef dims) const {
   if (dims.empty() && shifts.size() == 1) return rolled(flatten(), shifts[0], 0).view(sym_sizes());
   if (shifts.empty() || shifts.size() != dims.size()) {
-    fail("roll: the shifts %s need one dim each, but got [%s]", shifts.to_string(), absl::StrJoin(dims, ", "));
+    fail("roll: the shifts %s need one dim each, but got [%s]", shifts.to_string(),
+         absl::StrJoin(dims, ", "));
   }
   Tensor result = *this;
   for (size_t i = 0; i < dims.size(); ++i) result = rolled(result, shifts[i], dims[i]);
@@ -122,7 +124,8 @@ Tensor Tensor::repeat(SizeList repeats) const {
   if (std::ssize(repeats) < dim()) {
     fail("repeat: %s needs a count for each dim, but got %s", type_string(*this), repeats.to_string());
   }
-  return repeated("repeat", view(ones_before(sym_sizes(), repeats.size())), repeats, Sizes(repeats.size(), 1));
+  return repeated("repeat", view(ones_before(sym_sizes(), repeats.size())), repeats,
+                  Sizes(repeats.size(), 1));
 }
 
 Tensor Tensor::tile(SizeList repeats) const { return repeat(ones_before(repeats, dim())); }
@@ -147,7 +150,8 @@ Tensor Tensor::diag_embed(int64_t offset, int64_t dim1, int64_t dim2) const {
   const DimSet matrix = dim_set("diag_embed", {dim1, dim2}, dim() + 1);
   Sizes shape;
   auto batch = sym_sizes().begin();
-  for (int64_t d = 0; d <= dim(); ++d) shape.push_back(contains(matrix, d) ? sym_size(-1) + std::abs(offset) : *batch++);
+  for (int64_t d = 0; d <= dim(); ++d)
+    shape.push_back(contains(matrix, d) ? sym_size(-1) + std::abs(offset) : *batch++);
   const Tensor result = zeros(shape, dtype());
   result.diagonal(offset, dim1, dim2).copy_(*this);
   return result;
@@ -165,7 +169,8 @@ Tensor Tensor::view(DType dtype) const {
   Sizes shape = sym_sizes().copy();
   if (byte_width(dtype) != element_size()) {
     if (shape.empty() || size(-1) * element_size() % byte_width(dtype) != 0) {
-      fail("view: the last dim of %s does not divide into elements of %s", type_string(*this), name_of(dtype));
+      fail("view: the last dim of %s does not divide into elements of %s", type_string(*this),
+           name_of(dtype));
     }
     shape.back() = size(-1) * element_size() / byte_width(dtype);
   }

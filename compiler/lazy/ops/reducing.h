@@ -8,7 +8,8 @@ namespace lazuli::lazy {
 inline constexpr DimSet kAllDims = -1;
 
 // The first operand is reduced.
-Tensor record_reduction(const Recipe& recipe, DType dtype, ArrayRef<Operand> operands, DimSet dims, bool keepdim);
+Tensor record_reduction(const Recipe& recipe, DType dtype, ArrayRef<Operand> operands, DimSet dims,
+                        bool keepdim);
 
 // An empty list stands for all dims.
 inline DimSet dims_or_all(const char* op, const Tensor& x, IntArrayRef dims) {

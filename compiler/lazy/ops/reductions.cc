@@ -5,7 +5,8 @@
 namespace lazuli {
 namespace lazy {
 
-Tensor record_reduction(const Recipe& recipe, DType dtype, ArrayRef<Operand> operands, DimSet dims, bool keepdim) {
+Tensor record_reduction(const Recipe& recipe, DType dtype, ArrayRef<Operand> operands, DimSet dims,
+                        bool keepdim) {
   const SizeList sizes = operands[0].sizes();
   Sizes shape;
   for (size_t d = 0; d < sizes.size(); ++d) {
@@ -70,7 +71,8 @@ Handle build_sum(const Inputs& in) {
 }
 
 Handle build_mean(const Inputs& in) {
-  return finish_reduction(in, mean_keeping(ir::convert(in.operands[0], math_dtype(in.dtype)), reduced_dims(in)));
+  return finish_reduction(in,
+                          mean_keeping(ir::convert(in.operands[0], math_dtype(in.dtype)), reduced_dims(in)));
 }
 
 // Over all dims, the position is the row-major one.
@@ -93,7 +95,8 @@ constexpr Recipe kAll{.name = "all", .build = build_logical<Combiner::kAnd>};
 constexpr Recipe kArgmax{.name = "argmax", .build = build_position<Combiner::kArgMax>};
 constexpr Recipe kArgmin{.name = "argmin", .build = build_position<Combiner::kArgMin>};
 
-Tensor extreme(const char* op, const Recipe& recipe, DType dtype, const Tensor& x, IntArrayRef dims, bool keepdim) {
+Tensor extreme(const char* op, const Recipe& recipe, DType dtype, const Tensor& x, IntArrayRef dims,
+               bool keepdim) {
   const DimSet set = dims_or_all(op, x, dims);
   require_elements(op, x, set);
   return record_reduction(recipe, dtype, {x}, set, keepdim);
@@ -119,7 +122,8 @@ Tensor Tensor::mean(std::optional<DType> dtype) const { return mean({}, false, d
 
 Tensor Tensor::mean(DimList dims, bool keepdim, std::optional<DType> dtype) const {
   const DType result = dtype.value_or(scalar_type());
-  if (!is_float(result)) fail("mean: the mean of %s would be %s; pass a float dtype", type_string(*this), name_of(result));
+  if (!is_float(result))
+    fail("mean: the mean of %s would be %s; pass a float dtype", type_string(*this), name_of(result));
   return record_reduction(kMean, result, {*this}, dims_or_all("mean", *this, dims), keepdim);
 }
 
@@ -139,8 +143,12 @@ Tensor Tensor::prod(int64_t dim, bool keepdim, std::optional<DType> dtype) const
                           dims_or_all("prod", *this, dim), keepdim);
 }
 
-Tensor Tensor::amax(DimList dims, bool keepdim) const { return extreme("amax", kAmax, dtype(), *this, dims, keepdim); }
-Tensor Tensor::amin(DimList dims, bool keepdim) const { return extreme("amin", kAmin, dtype(), *this, dims, keepdim); }
+Tensor Tensor::amax(DimList dims, bool keepdim) const {
+  return extreme("amax", kAmax, dtype(), *this, dims, keepdim);
+}
+Tensor Tensor::amin(DimList dims, bool keepdim) const {
+  return extreme("amin", kAmin, dtype(), *this, dims, keepdim);
+}
 Tensor Tensor::max() const { return extreme("max", kAmax, dtype(), *this, {}, false); }
 Tensor Tensor::min() const { return extreme("min", kAmin, dtype(), *this, {}, false); }
 
@@ -167,8 +175,12 @@ Tensor Tensor::argmin(std::optional<int64_t> dim, bool keepdim) const {
 
 Tensor Tensor::any() const { return logical(kAny, *this, kAllDims, false); }
 Tensor Tensor::all() const { return logical(kAll, *this, kAllDims, false); }
-Tensor Tensor::any(DimList dims, bool keepdim) const { return logical(kAny, *this, dim_set("any", dims, dim()), keepdim); }
-Tensor Tensor::all(DimList dims, bool keepdim) const { return logical(kAll, *this, dim_set("all", dims, dim()), keepdim); }
+Tensor Tensor::any(DimList dims, bool keepdim) const {
+  return logical(kAny, *this, dim_set("any", dims, dim()), keepdim);
+}
+Tensor Tensor::all(DimList dims, bool keepdim) const {
+  return logical(kAll, *this, dim_set("all", dims, dim()), keepdim);
+}
 
 Tensor Tensor::count_nonzero(DimList dims) const { return to(kBool).sum(dims); }
 

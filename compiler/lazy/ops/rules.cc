@@ -52,7 +52,8 @@ DType common_dtype(const char* op, ArrayRef<Operand> operands) {
 }
 
 Scalar fitted(const char* op, Scalar value, DType dtype) {
-  if (!is_in_range(value, dtype)) fail("%s: the value %s does not fit in %s", op, value.to_string(), name_of(dtype));
+  if (!is_in_range(value, dtype))
+    fail("%s: the value %s does not fit in %s", op, value.to_string(), name_of(dtype));
   return value.to(dtype);
 }
 
@@ -80,8 +81,9 @@ void broadcast_into(const char* op, Sizes& shape, SizeList other) {
 }
 
 bool broadcasts_to(SizeList shape, SizeList target) {
-  return shape.size() <= target.size() && std::equal(shape.rbegin(), shape.rend(), target.rbegin(),
-                                                     [](Size from, Size to) { return from == to || from == 1; });
+  return shape.size() <= target.size() &&
+         std::equal(shape.rbegin(), shape.rend(), target.rbegin(),
+                    [](Size from, Size to) { return from == to || from == 1; });
 }
 
 Sizes resized(SizeList shape, int64_t dim, Size size) {
@@ -94,7 +96,8 @@ DimSet dim_set(const char* op, IntArrayRef dims, int64_t rank) {
   DimSet set = 0;
   for (const int64_t given : dims) {
     const int64_t dim = wrap_dim(op, given, rank);
-    if (contains(set, dim)) fail("%s: dim %d comes more than once in [%s]", op, dim, absl::StrJoin(dims, ", "));
+    if (contains(set, dim))
+      fail("%s: dim %d comes more than once in [%s]", op, dim, absl::StrJoin(dims, ", "));
     set |= dim_bit(dim);
   }
   return set;
@@ -112,7 +115,7 @@ void require_same_dtype(const char* op, const Tensor& a, const Tensor& b) {
 
 void require_rank(const char* op, const char* role, const Tensor& x, int64_t least, int64_t most) {
   if (x.dim() >= least && x.dim() <= most) return;
-  const std::string ranks = least == most         ? absl::StrFormat("%d", least)
+  const std::string ranks = least == most          ? absl::StrFormat("%d", least)
                             : most == ir::kMaxRank ? absl::StrFormat("%d or more", least)
                                                    : absl::StrFormat("%d to %d", least, most);
   fail("%s: %s must have rank %s, but is %s", op, role, ranks, type_string(x));
@@ -136,6 +139,15 @@ void require_index(const char* op, const Tensor& index) {
   if (index.dtype() != kInt32 && index.dtype() != kInt64) {
     fail("%s: the index must be i32 or i64, but is %s", op, type_string(index));
   }
+}
+
+Ints per_dim(const char* op, const char* role, IntArrayRef given, int64_t count, int64_t least) {
+  const bool has_length = given.size() == 1 || std::ssize(given) == count;
+  if (!has_length || std::ranges::min(given) < least || std::ranges::max(given) > INT32_MAX) {
+    fail("%s: %s is [%s], but must be one or %d numbers in [%d, %d]", op, role, absl::StrJoin(given, ", "),
+         count, least, INT32_MAX);
+  }
+  return given.size() == 1 ? Ints(count, given[0]) : Ints(given.begin(), given.end());
 }
 
 int64_t choose(const char* op, const char* role, std::string_view name, ArrayRef<std::string_view> choices) {

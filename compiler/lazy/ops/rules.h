@@ -55,6 +55,10 @@ void require_shape(const char* op, const char* role, const Tensor& x, SizeList s
 void require_mask(const char* op, const Tensor& mask);
 void require_index(const char* op, const Tensor& index);
 
+// A list with an entry for each of `count` dims; a single entry serves them all. Each must be `least` or
+// more.
+Ints per_dim(const char* op, const char* role, IntArrayRef given, int64_t count, int64_t least);
+
 // The position of `name` among `choices`; throws if it is none of them.
 int64_t choose(const char* op, const char* role, std::string_view name, ArrayRef<std::string_view> choices);
 

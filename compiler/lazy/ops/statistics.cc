@@ -17,11 +17,13 @@ Handle variance(const Inputs& in) {
   return reduce_keeping(deviation * deviation, dims, Combiner::kAdd) / ir::maximum(count - in.operands[1], 0);
 }
 
-constexpr Recipe kVar{.name = "var", .build = [](const Inputs& in) { return finish_reduction(in, variance(in)); }};
+constexpr Recipe kVar{.name = "var",
+                      .build = [](const Inputs& in) { return finish_reduction(in, variance(in)); }};
 constexpr Recipe kStd{.name = "std",
                       .build = [](const Inputs& in) { return finish_reduction(in, ir::sqrt(variance(in))); }};
 
-Tensor spread(const Recipe& recipe, const Tensor& x, DimList dims, std::optional<Scalar> correction, bool keepdim) {
+Tensor spread(const Recipe& recipe, const Tensor& x, DimList dims, std::optional<Scalar> correction,
+              bool keepdim) {
   require_float(recipe.name, x);
   return record_reduction(recipe, x.dtype(), {x, correction.value_or(1).to(math_dtype(x.dtype()))},
                           dims_or_all(recipe.name, x, dims), keepdim);
@@ -61,7 +63,8 @@ Handle build_softmax(const Inputs& in) {
 
 Handle build_log_softmax(const Inputs& in) {
   const Handle shifted = shifted_logits(in);
-  return ir::convert(shifted - ir::log(reduce_keeping(ir::exp(shifted), reduced_dims(in), Combiner::kAdd)), in.dtype);
+  return ir::convert(shifted - ir::log(reduce_keeping(ir::exp(shifted), reduced_dims(in), Combiner::kAdd)),
+                     in.dtype);
 }
 
 constexpr Recipe kEuclideanNorm{.name = "euclidean_norm", .build = build_euclidean_norm};
@@ -73,18 +76,19 @@ constexpr Recipe kLogSoftmax{.name = "log_softmax", .build = build_log_softmax};
 Tensor normalized(const Recipe& recipe, const Tensor& x, int64_t dim, std::optional<DType> dtype) {
   const DType result = dtype.value_or(x.dtype());
   if (!is_float(result)) fail("%s: the result would be %s; pass a float dtype", recipe.name, name_of(result));
-  return record(recipe, result, x.sym_sizes(), {.operands = {x}, .attributes = {dim_set(recipe.name, dim, x.dim())}});
+  return record(recipe, result, x.sym_sizes(),
+                {.operands = {x}, .attributes = {dim_set(recipe.name, dim, x.dim())}});
 }
 
 }  // namespace
 
 // libtorch's shorter spellings, for each of the four ops.
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define LAZULI_DEFINE_SHORT_FORMS(Result, name)                                                    \
-  Result Tensor::name(bool unbiased) const { return name(DimList(), unbiased); }                   \
-  Result Tensor::name(int dim) const { return name(DimList(dim), true); }                          \
-  Result Tensor::name(DimList dims, bool unbiased, bool keepdim) const {                           \
-    return name(dims, correction_if(unbiased), keepdim);                                           \
+#define LAZULI_DEFINE_SHORT_FORMS(Result, name)                                  \
+  Result Tensor::name(bool unbiased) const { return name(DimList(), unbiased); } \
+  Result Tensor::name(int dim) const { return name(DimList(dim), true); }        \
+  Result Tensor::name(DimList dims, bool unbiased, bool keepdim) const {         \
+    return name(dims, correction_if(unbiased), keepdim);                         \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 LAZULI_DEFINE_SHORT_FORMS(Tensor, var)
@@ -123,11 +127,13 @@ Tensor Tensor::norm(std::optional<Scalar> p, DimList dims, bool keepdim) const {
 Tensor Tensor::dist(const Tensor& other, Scalar p) const { return sub(other).norm(p); }
 
 Tensor Tensor::logsumexp(DimList dims, bool keepdim) const {
-  return record_reduction(kLogsumexp, float_or_default(dtype()), {*this}, dims_or_all("logsumexp", *this, dims),
-                          keepdim);
+  return record_reduction(kLogsumexp, float_or_default(dtype()), {*this},
+                          dims_or_all("logsumexp", *this, dims), keepdim);
 }
 
-Tensor Tensor::softmax(int64_t dim, std::optional<DType> dtype) const { return normalized(kSoftmax, *this, dim, dtype); }
+Tensor Tensor::softmax(int64_t dim, std::optional<DType> dtype) const {
+  return normalized(kSoftmax, *this, dim, dtype);
+}
 
 Tensor Tensor::log_softmax(int64_t dim, std::optional<DType> dtype) const {
   return normalized(kLogSoftmax, *this, dim, dtype);

@@ -171,13 +171,11 @@ LAZULI_OP(Tensor, count_nonzero, (DimList dims = {}), (dims))
 
 // statistics.cc
 
-#define LAZULI_SPREAD_OP(Result, name)                                                             \
-  LAZULI_OP(Result, name, (bool unbiased), (unbiased))                                             \
-  LAZULI_OP(Result, name, (int dim), (dim))                                                        \
-  LAZULI_OP(Result, name, (DimList dims, bool unbiased, bool keepdim = false),                     \
-            (dims, unbiased, keepdim))                                                             \
-  LAZULI_OP(Result, name,                                                                          \
-            (DimList dims = {}, std::optional<Scalar> correction = {}, bool keepdim = false),      \
+#define LAZULI_SPREAD_OP(Result, name)                                                                      \
+  LAZULI_OP(Result, name, (bool unbiased), (unbiased))                                                      \
+  LAZULI_OP(Result, name, (int dim), (dim))                                                                 \
+  LAZULI_OP(Result, name, (DimList dims, bool unbiased, bool keepdim = false), (dims, unbiased, keepdim))   \
+  LAZULI_OP(Result, name, (DimList dims = {}, std::optional<Scalar> correction = {}, bool keepdim = false), \
             (dims, correction, keepdim))
 LAZULI_SPREAD_OP(Tensor, var)
 LAZULI_SPREAD_OP(Tensor, std)

@@ -14,11 +14,14 @@ namespace {
 // Integers are whole already.
 template <Op kOp>
 Tensor rounded(const char* name, const Tensor& x) {
-  return pointwise(name, kNumbers, {x}, [](In a) { return is_float(a.dtype()) ? ir::elementwise(kOp, {a}) : a; });
+  return pointwise(name, kNumbers, {x},
+                   [](In a) { return is_float(a.dtype()) ? ir::elementwise(kOp, {a}) : a; });
 }
 
 // The float just below infinity.
-double largest_finite(DType dtype) { return Scalar::from_bits(dtype, Scalar::highest(dtype).bits() - 1).to_double(); }
+double largest_finite(DType dtype) {
+  return Scalar::from_bits(dtype, Scalar::highest(dtype).bits() - 1).to_double();
+}
 
 }  // namespace
 
@@ -79,7 +82,8 @@ Tensor Tensor::round(int64_t decimals) const {
   require_float("round", *this);
   const double scale = std::pow(10.0, std::abs(static_cast<double>(decimals)));
   if (decimals < 0) {
-    return pointwise("round", kFloats, {*this, scale}, [](In x, In by) { return ir::round_even(x / by) * by; });
+    return pointwise("round", kFloats, {*this, scale},
+                     [](In x, In by) { return ir::round_even(x / by) * by; });
   }
   return pointwise("round", kFloats, {*this, scale}, [](In x, In by) { return ir::round_even(x * by) / by; });
 }
@@ -105,7 +109,8 @@ Tensor Tensor::nan_to_num(std::optional<double> nan, std::optional<double> posin
                           std::optional<double> neginf) const {
   if (!is_floating_point()) return clone();
   const double largest = largest_finite(dtype());
-  return pointwise("nan_to_num", kFloats, {*this, nan.value_or(0), posinf.value_or(largest), neginf.value_or(-largest)},
+  return pointwise("nan_to_num", kFloats,
+                   {*this, nan.value_or(0), posinf.value_or(largest), neginf.value_or(-largest)},
                    [](In x, In for_nan, In high, In low) {
                      const Handle finite = ir::select(is_infinite(x), ir::select(ir::gt(x, 0), high, low), x);
                      return ir::select(is_nan(x), for_nan, finite);

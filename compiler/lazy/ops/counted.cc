@@ -1,0 +1,146 @@
+// Ops that count elements by their values. Where a count is a size of the result, it is evaluated at the
+// call.
+#include "lazuli/compiler/lazy/functions.h"
+#include "lazuli/compiler/lazy/ops/building.h"
+
+namespace lazuli {
+
+using namespace lazy;
+
+namespace {
+
+int64_t evaluated_size(const char* op, const Tensor& size) {
+  if (is_tracing()) {
+    fail(
+        "%s: the result's size depends on the data, which a traced function cannot read; use where() instead",
+        op);
+  }
+  return size.item<int64_t>();
+}
+
+// For each element of a flat mask, how many before it are true.
+Handle places_of(const Handle& mask) {
+  return ir::scan(ir::convert(mask, position_dtype(mask.shape()[0])), 0, Combiner::kAdd) - 1;
+}
+
+// The elements of a vector where a mask is true. The scatter drops the others.
+Handle build_compress(const Inputs& in) {
+  const Handle& mask = in.operands[1];
+  return ir::scatter(in.builder.full(0, {in.dtype, recorded_shape(in)}), in.operands[0],
+                     {ir::select(mask, places_of(mask), -1)}, {0}, {-1});
+}
+
+// The operands are three vectors: x, the mask and the source.
+Handle build_masked_scatter(const Inputs& in) {
+  const Handle& mask = in.operands[1];
+  const Handle places = places_of(mask);
+  const Handle available = size_value(in.builder, in.operands[2].shape()[0], kInt64);
+  const Handle checked = fail_if_any(in, places, ir::ge(ir::convert(places, kInt64), available),
+                                     "the source has fewer elements than the mask selects");
+  // The padding gives an empty source something to read.
+  return ir::select(mask, ir::gather(ir::pad(in.operands[2], 0, {0}, {1}), {checked}, {0}, {-1}),
+                    in.operands[0]);
+}
+
+// For each element of the result, which input it repeats. The size is the result's.
+Handle build_repeat_sources(const Inputs& in) {
+  const Handle& repeats = in.operands[0];
+  const Handle ends = ir::scan(repeats, 0, Combiner::kAdd);
+  const DType dtype = position_dtype(repeats.shape()[0]);
+  const Handle steps =
+      ir::scatter(in.builder.full(0, {dtype, recorded_shape(in)}),
+                  in.builder.full(1, {dtype, repeats.shape()}), {ends}, {0}, {-1}, Combiner::kAdd);
+  const Handle wrong_total =
+      ir::ne(ir::reduce(repeats, {0}, Combiner::kAdd), size_value(in.builder, in.sizes[0], kInt64));
+  const Handle sources = ir::convert(ir::scan(steps, 0, Combiner::kAdd), kInt64);
+  return fail_if_any(in, sources, ir::reduce(ir::lt(repeats, 0), {0}, Combiner::kOr) | wrong_total,
+                     "the repeats must not be negative, and must add up to the output size");
+}
+
+constexpr Recipe kCompress{.name = "compress", .build = build_compress};
+constexpr Recipe kMaskedScatter = checking("masked_scatter", build_masked_scatter);
+constexpr Recipe kRepeatSources = checking("repeat_interleave", build_repeat_sources);
+constexpr Recipe kBins = checking("bincount", build_range_check);
+
+Tensor compressed(const char* op, const Tensor& x, const Tensor& mask) {
+  const Size count = evaluated_size(op, mask.sum());
+  return record(kCompress, x.dtype(), count, {.operands = {x.flatten(), mask.flatten()}, .sizes = {count}});
+}
+
+}  // namespace
+
+Tensor Tensor::masked_select(const Tensor& mask) const {
+  require_mask("masked_select", mask);
+  const std::vector<Tensor> both = broadcast_tensors({*this, mask});
+  return compressed("masked_select", both[0], both[1]);
+}
+
+std::vector<Tensor> Tensor::nonzero_numpy() const {
+  Tensor rest = compressed("nonzero", arange(sym_numel()), to(kBool));
+  std::vector<Tensor> coordinates(std::max<int64_t>(dim(), 1));
+  for (int64_t d = dim() - 1; d > 0; --d) {
+    const int64_t length = std::max<int64_t>(size(d), 1);
+    coordinates[d] = rest.fmod(length);
+    rest = rest.div(length, "trunc");
+  }
+  coordinates[0] = rest;
+  return coordinates;
+}
+
+Tensor Tensor::nonzero() const { return stack(nonzero_numpy(), 1).narrow(1, 0, dim()); }
+Tensor Tensor::argwhere() const { return nonzero(); }
+
+Tensor Tensor::masked_scatter(const Tensor& mask, const Tensor& source) const {
+  require_mask("masked_scatter", mask);
+  require_same_dtype("masked_scatter", *this, source);
+  const std::vector<Tensor> both = broadcast_tensors({*this, mask});
+  const Tensor flat = record(kMaskedScatter, dtype(), both[0].sym_numel(),
+                             {.operands = {both[0].flatten(), both[1].flatten(), source.flatten()}});
+  return flat.view(both[0].sym_sizes());
+}
+
+Tensor Tensor::repeat_interleave(const Tensor& repeats, std::optional<int64_t> dim,
+                                 std::optional<Size> output_size) const {
+  const char* const op = kRepeatSources.name;
+  require_index(op, repeats);
+  require_rank(op, "the repeats", repeats, 0, 1);
+  const Tensor x = dim && this->dim() > 0 ? *this : flatten();
+  const int64_t along = wrap_dim(op, dim.value_or(0), x.dim());
+  if (repeats.sym_numel() != 1) require_shape(op, "the repeats", repeats, x.sym_size(along));
+  const Tensor counts = repeats.to(kInt64).expand({x.sym_size(along)});
+  const Size total = output_size ? *output_size : evaluated_size(op, counts.sum());
+  check_shape(op, total);
+  return x.index_select(along,
+                        record(kRepeatSources, kInt64, total, {.operands = {counts}, .sizes = {total}}));
+}
+
+Tensor Tensor::bincount(const OptionalTensor& weights, int64_t minlength) const {
+  require_rank("bincount", "the input", *this, 1);
+  if (!is_integer(dtype())) fail("bincount: it takes integers, but got %s", type_string(*this));
+  check_shape("bincount", minlength);
+  const int64_t greatest = sym_numel() == 0 ? -1 : evaluated_size("bincount", max());
+  const Size length = std::max(minlength, std::min(greatest, ir::kMaxExtent) + 1);
+  const Tensor bins = record(kBins, kInt64, sym_sizes(), {.operands = {to(kInt64)}, .sizes = {length}});
+  if (!is_given(weights)) return zeros(length, kInt64).index_add(0, bins, ones_like(bins));
+  require_shape("bincount", "the weights", *weights, sym_sizes());
+  const DType result = weights->dtype() == kFloat32 ? kFloat32 : kFloat64;
+  return zeros(length, result).index_add(0, bins, weights->to(result));
+}
+
+Tensor Tensor::histc(int64_t bins, Scalar low, Scalar high) const {
+  require_float("histc", *this);
+  if (bins < 1 || !(low.to_double() <= high.to_double())) {
+    fail("histc: %d bins from %s to %s make no histogram", bins, low.to_string(), high.to_string());
+  }
+  const Tensor x = flatten().to(math_dtype(dtype()));
+  const bool spans_data = low.to_double() == high.to_double() && sym_numel() != 0;
+  Tensor first = spans_data ? x.min() : x.new_full({}, low);
+  Tensor last = spans_data ? x.max() : x.new_full({}, high);
+  const Tensor margin = first == last;
+  first = first - margin.to(x.dtype());
+  last = last + margin;
+  const Tensor bin = ((x - first) * bins / (last - first)).to(kInt64).clamp(0, bins - 1);
+  return zeros(bins, kInt64).index_add(0, bin, ((x >= first) & (x <= last)).to(kInt64)).to(dtype());
+}
+
+}  // namespace lazuli
