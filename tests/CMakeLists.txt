@@ -41,3 +41,6 @@ set_tests_properties(runtime_links_no_llvm PROPERTIES FAIL_REGULAR_EXPRESSION "l
 add_test(NAME package COMMAND ${CMAKE_COMMAND} -DBUILD_DIR=${PROJECT_BINARY_DIR} -DGENERATOR=${CMAKE_GENERATOR}
          -P ${CMAKE_CURRENT_SOURCE_DIR}/package/check.cmake)
 set_tests_properties(package PROPERTIES ENVIRONMENT LAZULI_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
+
+add_executable(overhead_benchmark benchmarks/overhead.cc)
+target_link_libraries(overhead_benchmark PRIVATE Lazuli::lazuli)

@@ -16,7 +16,6 @@
 #include <vector>
 
 #include "lazuli/compiler/driver/executable.h"
-#include "lazuli/compiler/lazy/operand.h"
 #include "lazuli/compiler/lazy/tensor.h"
 
 namespace lazuli {
@@ -27,7 +26,7 @@ using Tensors = absl::InlinedVector<Tensor, 4>;
 // What a call passes for a Tensor parameter: a tensor, or a number, which the function sees as a scalar
 // tensor.
 struct TensorArgument : Operand {
-  using Operand::Operand;
+  TensorArgument(const Tensor& tensor) : Operand(tensor) {}
   template <Element T>
   TensorArgument(T number) : Operand(Scalar(number).to(dtype_of<T>())) {}
 };

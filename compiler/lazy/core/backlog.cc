@@ -67,7 +67,7 @@ Backlog backlog_of(const Node& node) {
 void count_new_data(int64_t bytes) { data_made += bytes; }
 
 void flush_if_due(Node& node) {
-  if (!is_due(node) || is_tracing()) return;
+  if (!node.is_pending() || !is_due(node) || is_tracing()) return;
   measure(node);
   if (is_due(node)) evaluate(NodeRef(node), Purpose::kFlush);
 }

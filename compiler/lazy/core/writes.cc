@@ -57,7 +57,7 @@ void store(const TensorState& state, const Geometry& geometry, const NodeRef& so
                        : update_of(std::move(old_value), source, geometry);
     return written;
   });
-  if (written != source) flush_if_due(*written);
+  flush_if_due(*written);
 }
 
 const Tensor& fill(const Tensor& destination, const NodeRef& value) {
@@ -152,7 +152,11 @@ const Tensor& Tensor::resize_(SizeList shape) const {
   return *this;
 }
 
-Tensor Tensor::clone() const { return TensorState::holding(detached(lazy::read(*this))); }
+Tensor Tensor::clone() const {
+  NodeRef value = detached(lazy::read(*this));
+  flush_if_due(*value);
+  return TensorState::holding(std::move(value));
+}
 
 Tensor Tensor::contiguous() const { return is_contiguous() ? *this : clone(); }
 
