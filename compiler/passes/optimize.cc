@@ -28,6 +28,7 @@ constexpr Step kControlFlowSteps[] = {
     {hoist_invariants},
     {prune_control_flow, Order::kBodiesLast},  // An unused result leaves values inside unused,
     {prune_control_flow},                      // and an unused operand leaves values outside unused.
+    {unroll_loops},
     {simplify},
 };
 

@@ -18,6 +18,8 @@ absl::StatusOr<ir::GraphPtr> sink_constants(const ir::Graph& graph);
 absl::StatusOr<ir::GraphPtr> hoist_invariants(const ir::Graph& graph);
 // Removes the state of loops, and the operands and results of cases, that nothing needs.
 absl::StatusOr<ir::GraphPtr> prune_control_flow(const ir::Graph& graph);
+// Copies out the trips of short elementwise loops on large state, if constants decide their number.
+absl::StatusOr<ir::GraphPtr> unroll_loops(const ir::Graph& graph);
 
 // Merges a product that has one use into that use: a sum becomes a dot, and an addition an fma.
 absl::StatusOr<ir::GraphPtr> contract_products(const ir::Graph& graph);

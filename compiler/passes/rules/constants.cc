@@ -37,21 +37,29 @@ Handles shrink_uniform_literal(const Match& match) {
   return {match.builder().full(element_of(literal, 0), match.type())};
 }
 
+Values evaluate_small_constants(const NodePtr& node) {
+  const OpKind kind = info(node->op()).kind;
+  if (kind == OpKind::kSource || kind == OpKind::kControl || node->op() == Op::kExpand) return {};
+  if (!std::ranges::all_of(node->operands(), is_small_constant)) return {};
+  if (!std::ranges::all_of(node->types(), is_worth_folding)) return {};
+
+  const absl::StatusOr<GraphPtr> graph = make_body({}, results_of(node));
+  if (!graph.ok() || !(*graph)->symbols().empty()) return {};
+  const absl::StatusOr<std::vector<Array>> arrays = interpret(**graph, {});
+  if (!arrays.ok()) return {};
+  Builder builder;
+  Values constants;
+  for (const Array& array : *arrays) constants.push_back(builder.constant(array).value());
+  return constants;
+}
+
 Handles fold_constants(const Match& match) {
   if (match.op() == Op::kSize && match.node().index(Attr::kValue).is_constant()) {
     return {match.builder().scalar(match.node().index(Attr::kValue).constant(), kInt64)};
   }
-  const OpKind kind = info(match.op()).kind;
-  if (kind == OpKind::kSource || kind == OpKind::kControl || match.op() == Op::kExpand) return {};
-  if (!std::ranges::all_of(match.node().operands(), is_small_constant)) return {};
-  if (!std::ranges::all_of(match.node().types(), is_worth_folding)) return {};
-
-  const absl::StatusOr<GraphPtr> graph = make_body({}, results_of(match.shared_node()));
-  if (!graph.ok() || !(*graph)->symbols().empty()) return {};
-  const absl::StatusOr<std::vector<Array>> arrays = interpret(**graph, {});
-  if (!arrays.ok()) return {};
   Handles constants;
-  for (const Array& array : *arrays) constants.push_back(match.builder().constant(array));
+  for (const Value& value : evaluate_small_constants(match.shared_node()))
+    constants.push_back(match.handle(value));
   return constants;
 }
 

@@ -13,6 +13,8 @@ using Rule = ir::Handles (*)(const Match& match);
 // A literal of equal elements becomes the expand of a scalar.
 ir::Handles shrink_uniform_literal(const Match& match);
 // Evaluates a node of small constants, if it gives one element or a few integers.
+ir::Values evaluate_small_constants(const ir::NodePtr& node);
+// The same as a rule, which also folds a size that is known.
 ir::Handles fold_constants(const Match& match);
 // Inlines the branch of a case with a constant selector, and drops a check that cannot fail.
 ir::Handles resolve_control(const Match& match);
@@ -32,6 +34,8 @@ ir::Handles expand_power(const Match& match);
 ir::Handles narrow_elementwise(const Match& match);
 // Drops views that change nothing, and merges a view with the one below it.
 ir::Handles merge_views(const Match& match);
+// A pad between elements becomes a write with steps into the padding, which needs no test for each element.
+ir::Handles write_interior_pad(const Match& match);
 
 // indexing.cc
 

@@ -191,4 +191,26 @@ Handles merge_views(const Match& match) {
   return match.op() == Op::kSlice ? merge_slice(match, x, inner) : Handles();
 }
 
+Handles write_interior_pad(const Match& match) {
+  const Node& node = match.node();
+  if (match.op() != Op::kPad || all_equal(node.ints(Attr::kInterior), 0)) return {};
+  Cut kept;
+  Shape starts;
+  Ints steps;
+  for (int64_t d = 0; d < match.type().rank(); ++d) {
+    const Index& low = node.indices(Attr::kLow)[d];
+    const Index& high = node.indices(Attr::kHigh)[d];
+    if (!low.is_constant() || !high.is_constant()) return {};
+    const int64_t step = node.ints(Attr::kInterior)[d] + 1;
+    const auto elements_cut = [&](const Index& edge) { return max(-floor_div(edge, step), 0); };
+    kept.starts.push_back(elements_cut(low));
+    kept.shape.push_back(node.operand(0).shape()[d] - elements_cut(low) - elements_cut(high));
+    const bool is_plain = step == 1 && kept.shape[d] == node.operand(0).shape()[d];
+    if (!is_plain && !surely_less_equal(1, kept.shape[d])) return {};
+    starts.push_back(low + kept.starts[d] * step);
+    steps.push_back(step);
+  }
+  return {write_slice(match.spread(match.operand(1)), kept.of(match.operand(0)), starts, steps)};
+}
+
 }  // namespace lazuli::passes

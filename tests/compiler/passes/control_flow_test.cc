@@ -92,5 +92,36 @@ TEST_F(ControlFlowTest, ACheckStaysInALoopThatNeverRuns) {
   EXPECT_EQ(body_ops(Op::kWhile, 1), "check abs add add");
 }
 
+TEST_F(ControlFlowTest, UnrollsAShortElementwiseLoopOnLargeState) {
+  const Handle x = input(kInt32, {1000});
+  const auto step = [](const Handles& now) { return Handles{now[1], now[0] ^ (now[1] * now[2])}; };
+  EXPECT_EQ(optimized({repeat(4, {x, abs(x)}, step)[1]}), "abs xor mul xor mul xor");
+  EXPECT_EQ(optimized({repeat(0, {x, abs(x)}, step)[1]}), "abs");
+}
+
+TEST_F(ControlFlowTest, UnrollsWhateverTheCounterDoes) {
+  const Handle rows = input(kInt32, {9, 600});
+  const Handle zero = builder_.scalar(0, kInt32);
+  const Handles results = while_loop(
+      {input(kInt32, {1, 600}), builder_.scalar(8, kInt32)}, [](const Handles& now) { return ne(now[1], 2); },
+      [&](const Handles& now) {
+        return Handles{now[0] ^ dynamic_slice(rows, {now[1], zero}, {1, 600}), now[1] / 2};
+      });
+  EXPECT_EQ(optimized(results), "slice xor slice xor");
+}
+
+TEST_F(ControlFlowTest, KeepsLoopsThatAreLongOrUncountedOrWouldNotFuse) {
+  const Handle x = input(kInt32, {512});
+  const auto square = [](const Handles& now) { return Handles{now[0] * now[0]}; };
+  EXPECT_EQ(optimized(repeat(150, {x}, square)), "while");
+  EXPECT_EQ(
+      optimized(repeat(2, {x}, [](const Handles& now) { return Handles{now[0] + reverse(now[0], {0})}; })),
+      "while");
+  const Handles uncounted = while_loop(
+      {x, input(kInt32, {}, {0})}, [](const Handles& now) { return lt(now[1], 2); },
+      [](const Handles& now) { return Handles{-now[0], now[1] + 1}; });
+  EXPECT_EQ(optimized(uncounted), "while");
+}
+
 }  // namespace
 }  // namespace lazuli::passes

@@ -93,5 +93,14 @@ TEST_F(IndexingTest, RandomRegularIndicesKeepTheirMeaning) {
   EXPECT_GT(rewritten, 200);
 }
 
+TEST_F(IndexingTest, AnInteriorPadIsAWriteWithSteps) {
+  const Handle x = input(kInt32, {3, 5});
+  EXPECT_EQ(optimized({pad(x, 7, {1, 2}, {0, 1}, {0, 2})}), "expand update_slice");
+  for (const int low : {-1, -3, -4}) {
+    EXPECT_EQ(optimized({pad(x, 7, {-1, low}, {2, -2}, {1, 2})}), "expand slice update_slice");
+  }
+  EXPECT_EQ(optimized({pad(x, 7, {0, -4}, {0, -7}, {0, 2})}), "pad");
+}
+
 }  // namespace
 }  // namespace lazuli::passes
