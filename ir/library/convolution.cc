@@ -47,6 +47,16 @@ absl::Status check_groups(const Shape& input, const Shape& kernel, const Convolu
   return absl::OkStatus();
 }
 
+// The view [batch, feature, positions..., window...]. It pads before it transposes, so that storing the
+// padded input is a plain copy.
+Handle patches_of(const Handle& input, const Convolution& options) {
+  Ints order = options.input_layout;
+  const Handle patches = padded_windows(input, 0, Ints(order.begin() + 2, order.end()), options.window);
+  if (!patches.valid()) return patches;
+  for (int64_t dim = input.rank(); dim < patches.rank(); ++dim) order.push_back(dim);
+  return transpose(patches, order);
+}
+
 // Splits one dim into groups, and moves the dim that counts them to the front.
 Handle grouped(const Handle& x, int64_t dim, int64_t groups) {
   Shape shape = x.shape();
@@ -62,11 +72,14 @@ Handle grouped(const Handle& x, int64_t dim, int64_t groups) {
 // the input and of the output, so that its loops run along contiguous data.
 Handle contract(const Handle& patches, const Handle& filters, const Convolution& options) {
   const int64_t spatial = std::ssize(options.window);
-  Ints patch_dims = dim_range(3 + spatial, 3 + 2 * spatial);
-  Ints filter_dims = dim_range(3, 3 + spatial);
-  const int64_t feature_place = options.input_layout[1] == spatial + 1 ? spatial : 0;
-  patch_dims.insert(patch_dims.begin() + feature_place, 2);
-  filter_dims.insert(filter_dims.begin() + feature_place, 2);
+  Ints roles = dim_range(1, spatial + 2);
+  std::ranges::sort(roles, {}, [&](int64_t role) { return options.input_layout[role]; });
+  Ints patch_dims;
+  Ints filter_dims;
+  for (const int64_t role : roles) {
+    patch_dims.push_back(role == 1 ? 2 : role + 1 + spatial);
+    filter_dims.push_back(role + 1);
+  }
   if (options.output_layout[1] != spatial + 1)
     return dot(filters, patches, {{0}, {0}, filter_dims, patch_dims});
   Ints order = dim_range(0, spatial + 3);
@@ -95,7 +108,7 @@ Handle convolution(const Handle& input, const Handle& kernel, const Convolution&
   }
 
   for (int64_t dim = 2; dim < rank; ++dim) full.window[dim - 2].size = filters.shape()[dim];
-  const Handle patches = padded_windows(image, 0, dim_range(2, rank), full.window);
+  const Handle patches = patches_of(input, full);
   if (!patches.valid()) return patches;
   const int64_t groups = full.feature_groups * full.batch_groups;
   const Handle products =

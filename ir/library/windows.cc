@@ -69,7 +69,24 @@ Handles running_reduction(Handles xs, const Handles& initials, RunningReduction 
   return map_elements(combiner, joined(initials, xs));
 }
 
-Handle flattened(const Handle& x) { return reshape(x, {x.type().element_count()}); }
+// The row-major position of each element within the dims from `first` up to `end`.
+Handle places_within(const Handle& x, int64_t first, int64_t end) {
+  const Shape span(x.shape().begin() + first, x.shape().begin() + end);
+  const DType dtype = product(span).upper_bound() <= INT32_MAX ? kInt32 : kInt64;
+  return broadcast_in_dim(flat_positions(x.builder(), {dtype, span}), x.shape(), dim_range(first, end));
+}
+
+// The place of the element that each window selects, or -1.
+Handle select_places(const Handle& x, const Handle& places, const ActiveWindow& active,
+                     WindowSelection::Test keeps_first) {
+  const auto choose = [&](const Handles& best, const Handles& next) {
+    const Handle keep = lt(next[1], 0) | (ge(best[1], 0) & keeps_first(best[0], next[0]));
+    return Handles{select(keep, best[0], next[0]), select(keep, best[1], next[1])};
+  };
+  return reduce({active.view(x, 0), active.view(places, -1)},
+                {x.builder().scalar(0, x.dtype()), x.builder().scalar(-1, places.dtype())},
+                active.appended_dims(x), choose)[1];
+}
 
 }  // namespace
 
@@ -139,36 +156,91 @@ Handles reduce_window(const Handles& xs, const Handles& initials, const Window& 
 }
 
 Handle select_in_windows(const Handle& x, const Window& window, Combiner choice) {
-  return select_in_windows(x, window, [&](const Handle& earlier, const Handle& later) {
+  const auto keeps_first = [&](const Handle& earlier, const Handle& later) {
     return (choice == Combiner::kArgMax ? ge(earlier, later) : le(earlier, later)) | ne(earlier, earlier);
-  });
-}
-
-Handle select_in_windows(const Handle& x, const Window& window,
-                         absl::FunctionRef<Handle(const Handle&, const Handle&)> keeps_first) {
-  Builder& builder = x.builder();
-  const ActiveWindow active = active_part(x, window);
-  const DType position_dtype = x.type().element_count().upper_bound() <= INT32_MAX ? kInt32 : kInt64;
-  const Handle positions = flat_positions(builder, {position_dtype, x.shape()});
-  const auto choose = [&](const Handles& best, const Handles& next) {
-    const Handle keep = lt(next[1], 0) | (ge(best[1], 0) & keeps_first(best[0], next[0]));
-    return Handles{select(keep, best[0], next[0]), select(keep, best[1], next[1])};
   };
-  const Handles chosen = reduce({active.view(x, 0), active.view(positions, -1)},
-                                {builder.scalar(0, x.dtype()), builder.scalar(-1, position_dtype)},
-                                active.appended_dims(x), choose);
-  return convert(chosen[1], kInt64);
+  return convert(select_places(x, places_within(x, 0, x.rank()), active_part(x, window), keeps_first),
+                 kInt64);
 }
 
-Handle scatter_to_selected(const Handle& target, const Handle& positions, const Handle& source,
-                           Combiner combiner) {
-  return reshape(scatter(flattened(target), source, {positions}, {0}, {-1}, combiner), target.shape());
+WindowSelection::WindowSelection(const Handle& x, Window window, Test keeps_first)
+    : window_(std::move(window)) {
+  const ActiveWindow active = active_part(x, window_);
+  if (!active.dims.empty()) {
+    first_dim_ = active.dims.front();
+    end_dim_ = active.dims.back() + 1;
+  }
+  places_ = places_within(x, first_dim_, end_dim_);
+  positions_ = select_places(x, places_, active, keeps_first);
 }
 
-Handle scatter_to_selected(const Handle& target, const Handle& positions, const Handle& source,
-                           CombineFunction combine) {
-  return reshape(scatter(Handles{flattened(target)}, Handles{source}, {positions}, {0}, {-1}, combine)[0],
-                 target.shape());
+Handle WindowSelection::scatter(const Handle& target, const Handle& source, Combiner combiner) const {
+  if (!positions_.valid()) return positions_;
+  if (windows_are_disjoint()) {
+    return scatter(target, source, [&](const Handles& old, const Handles& next) {
+      return combiner == Combiner::kAssign ? next : Handles{elementwise(op_of(combiner), {old[0], next[0]})};
+    });
+  }
+  return reshape(
+      ir::scatter(flatten_span(target), source, {positions_}, {first_dim_}, dims_along(), combiner),
+      target.shape());
+}
+
+Handle WindowSelection::scatter(const Handle& target, const Handle& source, CombineFunction combine) const {
+  if (!positions_.valid()) return positions_;
+  if (windows_are_disjoint()) {
+    const Handle is_selected = eq(spread_over_windows(positions_, -1), places_);
+    return select(is_selected, combine({target}, {spread_over_windows(source, 0)})[0], target);
+  }
+  const Handles merged = ir::scatter(Handles{flatten_span(target)}, Handles{source}, {positions_},
+                                     {first_dim_}, dims_along(), combine);
+  return reshape(merged[0], target.shape());
+}
+
+// Whether each window lies within its own stride. A stride longer than x is not worth spreading over.
+bool WindowSelection::windows_are_disjoint() const {
+  for (int64_t d = first_dim_; d < end_dim_; ++d) {
+    const WindowDim& dim = window_[d];
+    if (dim.input_dilation != 1 || dim.window_dilation != 1 || !surely_less_equal(dim.size, dim.stride) ||
+        dim.stride > std::max<int64_t>(places_.shape()[d].upper_bound(), 1)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+// A view of the shape of x, in which each window's value fills its stride.
+Handle WindowSelection::spread_over_windows(const Handle& per_window, const Operand& filler) const {
+  Shape repeated;
+  Ints counting_dims;
+  Shape covered;
+  Shape low;
+  Shape high;
+  for (int64_t d = 0; d < places_.rank(); ++d) {
+    counting_dims.push_back(std::ssize(repeated));
+    repeated.push_back(shape()[d]);
+    if (window_[d].stride > 1) repeated.emplace_back(window_[d].stride);
+    covered.push_back(shape()[d] * window_[d].stride);
+    low.push_back(-window_[d].low);
+    high.push_back(places_.shape()[d] - low[d] - covered[d]);
+  }
+  return pad(reshape(broadcast_in_dim(per_window, repeated, counting_dims), covered), filler, low, high);
+}
+
+Handle WindowSelection::flatten_span(const Handle& x) const {
+  if (!x.valid()) return x;
+  Shape flat = places_.shape();
+  flat[first_dim_] = product(Shape(flat.begin() + first_dim_, flat.begin() + end_dim_));
+  flat.erase(flat.begin() + first_dim_ + 1, flat.begin() + end_dim_);
+  return reshape(x, flat);
+}
+
+// Naming the dims outside the span tells the planner that their updates never meet.
+Ints WindowSelection::dims_along() const {
+  Ints along = dim_range(0, places_.rank());
+  along[first_dim_] = -1;
+  along.erase(along.begin() + first_dim_ + 1, along.begin() + end_dim_);
+  return along;
 }
 
 }  // namespace lazuli::ir

@@ -34,16 +34,37 @@ Handles reduce_window(const Handles& xs, const Handles& initials, const Window& 
 // The row-major position in x, as an i64, of each window's greatest (kArgMax) or least (kArgMin) element.
 // NaN beats all and the first of a tie wins. A window that holds only padding gives -1.
 Handle select_in_windows(const Handle& x, const Window& window, Combiner choice);
-// The same by an elementwise test, which is true to keep the earlier of two elements.
-Handle select_in_windows(const Handle& x, const Window& window,
-                         absl::FunctionRef<Handle(const Handle&, const Handle&)> keeps_first);
 
-// Merges each element of `source` into `target` at the position that select_in_windows gave for it: the
-// gradient of max pooling.
-Handle scatter_to_selected(const Handle& target, const Handle& positions, const Handle& source,
-                           Combiner combiner);
-Handle scatter_to_selected(const Handle& target, const Handle& positions, const Handle& source,
-                           CombineFunction combine);
+// One element of each window of x, and the means to merge values into their places: the gradient of max
+// pooling. A window that holds only padding selects nothing.
+class WindowSelection {
+ public:
+  // An elementwise test, which is true to keep the earlier of two elements.
+  using Test = absl::FunctionRef<Handle(const Handle&, const Handle&)>;
+
+  WindowSelection(const Handle& x, Window window, Test keeps_first);
+
+  // How many windows there are along each dim.
+  const Shape& shape() const { return positions_.shape(); }
+
+  // Merges the element of `source` for each window into `target`, which has the shape of x.
+  Handle scatter(const Handle& target, const Handle& source, Combiner combiner) const;
+  // The function is also applied to whole tensors.
+  Handle scatter(const Handle& target, const Handle& source, CombineFunction combine) const;
+
+ private:
+  bool windows_are_disjoint() const;
+  Handle spread_over_windows(const Handle& per_window, const Operand& filler) const;
+  Handle flatten_span(const Handle& x) const;
+  Ints dims_along() const;
+
+  Window window_;
+  // The span: the shortest run of dims outside which the window does nothing.
+  int64_t first_dim_ = 0;
+  int64_t end_dim_ = 0;
+  Handle places_;     // For each element of x, its row-major position within the span.
+  Handle positions_;  // For each window, the place that it selects, or -1.
+};
 
 // The dims of a convolution's array by role: batch, feature, then the spatial ones. For the kernel they are
 // output feature, input feature, then the spatial ones. Empty means 0, 1, 2 and so on, as in PyTorch.

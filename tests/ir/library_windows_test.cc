@@ -40,12 +40,58 @@ TEST_F(WindowsTest, SelectionSkipsPaddingAndPrefersNanAndTheFirstOfATie) {
             "i64[6] [-1, 0, 1, 1, 3, 3]");
 }
 
-TEST_F(WindowsTest, OverlappingWindowsAddUpAtTheSelectedElement) {
-  const Handle x = input("f32[4] [1, 7, 2, 3]");
-  const Handle positions = select_in_windows(x, {{.size = 2}}, Combiner::kArgMax);
-  EXPECT_EQ(run(scatter_to_selected(builder_->full(0, x.type()), positions, input("f32[3] [1, 2, 4]"),
-                                    Combiner::kAdd)),
-            "f32[4] [0, 3, 0, 4]");
+class SelectionTest : public WindowsTest {
+ protected:
+  // Merges the source into tens, at each window's greatest element.
+  template <typename Merge>
+  Handle scattered(const std::string& literal, const Window& window, const std::string& source, Merge merge) {
+    const Handle x = input(literal);
+    const WindowSelection selection(x, window, [](const Handle& a, const Handle& b) { return ge(a, b); });
+    return selection.scatter(builder_->full(10, x.type()), input(source), merge);
+  }
+};
+
+Handles subtract(const Handles& old, const Handles& next) { return {old[0] - next[0]}; }
+
+TEST_F(SelectionTest, OverlappingWindowsAddUpAtTheSelectedElement) {
+  EXPECT_EQ(run(scattered("i32[4] [1, 7, 2, 3]", {{.size = 2}}, "i32[3] [1, 2, 4]", Combiner::kAdd)),
+            "i32[4] [10, 13, 10, 14]");
+  EXPECT_EQ(run(scattered("i32[4] [1, 7, 2, 3]", {{.size = 2}}, "i32[3] [1, 2, 4]", &subtract)),
+            "i32[4] [10, 7, 10, 6]");
+}
+
+TEST_F(SelectionTest, TheScatterRunsAlongTheDimsWithoutAWindow) {
+  const Handle result = scattered("i32[2, 3, 2] [1, 9, 5, 2, 3, 4, 7, 0, 6, 1, 8, 2]", {{}, {.size = 2}, {}},
+                                  "i32[2, 2, 2] [1, 2, 3, 4, 5, 6, 7, 8]", Combiner::kAdd);
+  EXPECT_EQ(result.value().node->ints(Attr::kAlong), (Ints{0, -1, 2}));
+  EXPECT_EQ(run(result), "i32[2, 3, 2] [[[10, 12], [14, 10], [10, 14]], [[15, 10], [10, 16], [17, 18]]]");
+}
+
+TEST_F(SelectionTest, DisjointWindowsNeedNoScatter) {
+  const WindowDim halves = {.size = 2, .stride = 2};
+  const Handle result = scattered("i32[2, 5] [1, 2, 6, 6, 9, 3, 0, 6, 5, 9]", {halves, halves},
+                                  "i32[1, 2] [1, 2]", Combiner::kAdd);
+  EXPECT_EQ(result.value().node->op(), Op::kSelect);
+  EXPECT_EQ(run(result), "i32[2, 5] [[10, 10, 12, 10, 10], [11, 10, 10, 10, 10]]");
+}
+
+TEST_F(SelectionTest, DisjointWindowsSkipPaddingAndGaps) {
+  const Window window = {{.size = 2, .stride = 3, .low = 4, .high = 1}};
+  EXPECT_EQ(run(scattered("i32[6] [-5, 9, 1, 2, 9, -3]", window, "i32[4] [1, 2, 3, 4]", &subtract)),
+            "i32[6] [8, 10, 10, 7, 10, 6]");
+  EXPECT_EQ(run(scattered("i32[2] [1, 2]", Window(1), "i32[2] [3, 4]", Combiner::kAssign)), "i32[2] [3, 4]");
+}
+
+TEST_F(WindowsTest, ConvolutionPadsTheInputInItsOwnLayout) {
+  const Handle x = input("i32[1, 2, 2] [1, 2, 3, 4]");
+  const Handle result = convolution(x, input("i32[1, 2, 2] [1, 10, 100, 1000]"),
+                                    {.window = {{.low = 1}}, .input_layout = {0, 2, 1}});
+  for (const NodePtr& node : post_order({&result.value(), 1}, [](const Node&) { return true; })) {
+    if (node->op() == Op::kPad) {
+      EXPECT_EQ(node->operand(0), x.value());
+    }
+  }
+  EXPECT_EQ(run(result), "i32[1, 1, 2] [[[2010, 4231]]]");
 }
 
 TEST_F(WindowsTest, ConvolutionStridesPadsDilatesAndReverses) {

@@ -103,14 +103,14 @@ Results dynamic_reduce_window(Call& call) {
 Results select_and_scatter(Call& call) {
   LAZULI_ASSIGN_OR_RETURN(const Merge keeps_first, Merge::make(call, 1, 0));
   LAZULI_ASSIGN_OR_RETURN(const Merge merge, Merge::make(call, 1, 1));
-  const Handle positions =
-      select_in_windows(call[0], static_window(call),
-                        [&](const Handle& a, const Handle& b) { return keeps_first({a}, {b})[0]; });
+  const ir::WindowSelection selection(call[0], static_window(call), [&](const Handle& a, const Handle& b) {
+    return keeps_first({a}, {b})[0];
+  });
   const Handle target = broadcast_to(merge.promoted({call[2]})[0], call[0].shape());
-  const Handle source = call.translator().conform(merge.promoted({call[1]})[0], positions.shape());
+  const Handle source = call.translator().conform(merge.promoted({call[1]})[0], selection.shape());
   if (const auto combiners = merge.combiners())
-    return Handles{scatter_to_selected(target, positions, source, combiners->front())};
-  return Handles{scatter_to_selected(target, positions, source, merge)};
+    return Handles{selection.scatter(target, source, combiners->front())};
+  return Handles{selection.scatter(target, source, merge)};
 }
 
 constexpr Rule kRules[] = {
