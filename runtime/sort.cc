@@ -1,7 +1,8 @@
-// The stable sort that compiled code calls: by counting for short rows, by selection when few of the keys
-// are wanted, and by radix otherwise.
+// The stable sort that compiled code calls: by counting for short rows, by insertion or selection when few of
+// the keys are wanted, and by radix otherwise.
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <span>
 #include <utility>
 
@@ -13,6 +14,16 @@ namespace {
 constexpr int64_t kMaxCountingLength = 64;
 constexpr int64_t kMinWideDigitLength = 4096;
 constexpr int64_t kMinKeysPerSelected = 16;
+constexpr int64_t kMaxInsertedCount = 32;
+constexpr int64_t kMinKeysPerInserted = 8;
+
+constexpr int kBlock = 32;
+// A table, because the compiler vectorizes a load of these but not a shift.
+constexpr auto kLaneBits = [] {
+  std::array<uint32_t, kBlock> bits{};
+  for (int i = 0; i < kBlock; ++i) bits[i] = 1U << i;
+  return bits;
+}();
 
 template <typename Key>
 struct Item {
@@ -36,22 +47,52 @@ void sort_by_counting(std::span<const Key> keys, std::span<int32_t> positions) {
   }
 }
 
+// Calls `take` with each position from `first` on whose key is below `limit`, which `take` may lower. Such
+// keys soon get rare, so whole blocks are tested at once.
+template <typename Key>
+void for_keys_below(std::span<const Key> keys, int64_t first, const Key& limit, auto take) {
+  for (; first + kBlock <= std::ssize(keys); first += kBlock) {
+    const Key* block = &keys[first];
+    uint32_t below = 0;
+    for (int i = 0; i < kBlock; ++i) below |= kLaneBits[i] & -uint32_t{block[i] < limit};
+    for (; below != 0; below &= below - 1) {
+      const int i = std::countr_zero(below);
+      if (block[i] < limit) take(static_cast<int32_t>(first + i));
+    }
+  }
+  for (; first < std::ssize(keys); ++first) {
+    if (keys[first] < limit) take(static_cast<int32_t>(first));
+  }
+}
+
+// Keeps the least keys so far in order.
+template <typename Key>
+void sort_by_insertion(std::span<const Key> keys, std::span<int32_t> positions, Item<Key>* items) {
+  const int32_t count = static_cast<int32_t>(positions.size());
+  const auto insert = [&](int32_t position, int32_t place) {
+    const Key key = keys[position];
+    for (; place > 0 && key < items[place - 1].key; --place) items[place] = items[place - 1];
+    items[place] = {key, position};
+  };
+  for (int32_t i = 0; i < count; ++i) insert(i, i);
+  for_keys_below(keys, count, items[count - 1].key, [&](int32_t position) { insert(position, count - 1); });
+  for (int32_t i = 0; i < count; ++i) positions[i] = items[i].position;
+}
+
 // Gathers the keys below a limit, and lowers the limit whenever it has twice as many as it needs.
 template <typename Key>
 void sort_by_selection(std::span<const Key> keys, std::span<int32_t> positions, Item<Key>* items) {
-  const int32_t length = static_cast<int32_t>(keys.size());
   const int32_t count = static_cast<int32_t>(positions.size());
   int32_t held = 0;
   for (; held < count; ++held) items[held] = {keys[held], held};
   Key limit = std::max_element(items, items + count)->key;
-  for (int32_t i = count; i < length; ++i) {
-    if (keys[i] >= limit) continue;
-    items[held++] = {keys[i], i};
-    if (held < 2 * count) continue;
+  for_keys_below(keys, count, limit, [&](int32_t position) {
+    items[held++] = {keys[position], position};
+    if (held < 2 * count) return;
     std::nth_element(items, items + count - 1, items + held);
     limit = items[count - 1].key;
     held = count;
-  }
+  });
   std::sort(items, items + held);
   for (int32_t i = 0; i < count; ++i) positions[i] = items[i].position;
 }
@@ -86,8 +127,11 @@ template <typename Key>
 void sort_keys(const void* address, int64_t length, std::span<int32_t> positions, std::byte* scratch) {
   const std::span keys(static_cast<const Key*>(address), length);
   auto* items = reinterpret_cast<Item<Key>*>(scratch);
+  const int64_t count = std::ssize(positions);
+  if (count <= kMaxInsertedCount && length >= kMinKeysPerInserted * count)
+    return sort_by_insertion(keys, positions, items);
   if (length <= kMaxCountingLength) return sort_by_counting(keys, positions);
-  if (length >= kMinKeysPerSelected * std::ssize(positions)) return sort_by_selection(keys, positions, items);
+  if (length >= kMinKeysPerSelected * count) return sort_by_selection(keys, positions, items);
   if (length < kMinWideDigitLength) return sort_by_radix<8>(keys, positions, items);
   sort_by_radix<11>(keys, positions, items);
 }

@@ -98,7 +98,7 @@ void expect_stable_sort(int64_t length, Key mask) {
   std::ranges::sort(expected, {}, [&](int32_t position) { return std::pair(keys[position], position); });
 
   std::vector<std::byte> scratch(length * kSortScratchPerKey);
-  for (const int64_t count : {length, length / 2, length / 17, std::min<int64_t>(length, 1)}) {
+  for (const int64_t count : {length, length / 2, length / 17, length / 200, std::min<int64_t>(length, 1)}) {
     std::vector<int32_t> positions(count + 1, -1);
     lazuli_sort(keys.data(), sizeof(Key), length, count, positions.data(), scratch.data());
     EXPECT_TRUE(std::equal(expected.begin(), expected.begin() + count, positions.begin()))
