@@ -88,6 +88,8 @@ def main() -> None:
     fit("kWideLog2", s * s, np.arctanh(s) / s / half_ln2, 4, wide=True)
     x = grid(0, 10.1)
     fit("kWideErfc", (x - 3) / (x + 3), np.exp(x * x) * np.vectorize(math.erfc)(x), 10, wide=True)
+    r = grid(1e-4, 1.58)
+    fit("kSin", r * r, np.sin(r) / r, 4, [1])
     fit_erf()
 
 

@@ -75,10 +75,11 @@ Term inexact_float_op(const plan::Target& target, Op op, llvm::ArrayRef<Term> op
     default:
       break;
   }
+  const auto call_library = [&] { return emit_library_math(target, op, operands); };
   if (x.width() == 32) {
-    if (const std::optional<Term> result = emit_inline_math(op, operands)) return *result;
+    if (const std::optional<Term> result = emit_inline_math(op, operands, call_library)) return *result;
   }
-  return emit_library_math(target, op, operands);
+  return call_library();
 }
 
 Term float_op(const plan::Target& target, Op op, DType dtype, llvm::ArrayRef<Term> operands) {

@@ -22,6 +22,8 @@ constexpr std::array<double, 4> kLog = {1, 0.0833334699, 0.0124929957, 0.0023336
 constexpr double kErfN[] = {-0.237280577,  0.150179625,     0.0415154062, 0.0110844243,
                             0.00679679075, -0.000376550015, 0.0015224634};
 constexpr double kErfM[] = {0.886226952, -1.21029079, 0.665907443, -0.18437171, 0.0256676693, -0.00143625773};
+// sin(r) / r, in r^2, for |r| <= 1.58.
+constexpr double kSin[] = {1, -0.166666597, 0.00833306648, -0.000198094407, 2.60514048e-06};
 // For f64 lanes that give an f32 result: exp2 as above; log2((1 + s) / (1 - s)) / s, in s^2, for |s| <=
 // 0.1716; and exp(x^2) erfc(x), in (x - 3) / (x + 3), for 0 <= x <= 10.1.
 constexpr double kWideExp2[] = {1,
@@ -197,6 +199,36 @@ Term log1p(Term x) {
   return add_sign_of(x, with_log_limits(sum, log_of_parts(exponent, f, 1)));
 }
 
+// Up to here, the rounding of 1 / pi keeps a reduced angle within the range of kSin.
+constexpr double kMaxAngle = 0x1p16;
+
+// sin(x - n pi), with pi in three parts, and negated where the integer `flips` is odd.
+Term reduced_sine(Term x, Term n, Term flips) {
+  constexpr double kHigh = static_cast<float>(std::numbers::pi);
+  constexpr double kMiddle = static_cast<float>(std::numbers::pi - kHigh);
+  constexpr double kBeyondDouble = 1.2246467991473532e-16;
+  constexpr double kLow = std::numbers::pi - kHigh - kMiddle + kBeyondDouble;
+  const Term r = fma(n, -kLow, fma(n, -kMiddle, fma(n, -kHigh, x)));
+  const Term square = r * r;
+  const Term cube = square * r;
+  const Term sine = fma(cube, polynomial(square, std::span(kSin).subspan(1)), r);
+  return (at_most(at_least(sine, -1), 1).bits() ^ (flips << 31)).as_float();
+}
+
+// The reduction would lose the sign of -0, so it works on the magnitude.
+Term sin(Term x) {
+  const Term magnitude = abs(x);
+  const Term shifted = fma(magnitude, std::numbers::inv_pi, kRounder);
+  return reduced_sine(magnitude, shifted - kRounder, shifted.bits() ^ shift_right_logical(x.bits(), 31));
+}
+
+// cos(x) = (-1)^n sin(x - (n - 1/2) pi).
+Term cos(Term x) {
+  const Term magnitude = abs(x);
+  const Term shifted = fma(magnitude, std::numbers::inv_pi, 0.5) + kRounder;
+  return reduced_sine(magnitude, shifted - kRounder - 0.5, shifted.bits());
+}
+
 // The exponents of erfc and pow need more bits than f32 has, so these two compute in f64 lanes.
 
 // For |x| <= 1000.
@@ -242,7 +274,8 @@ Term pow(Term x, Term y) {
 
 }  // namespace
 
-std::optional<Term> emit_inline_math(ir::Op op, llvm::ArrayRef<Term> operands) {
+std::optional<Term> emit_inline_math(ir::Op op, llvm::ArrayRef<Term> operands,
+                                     llvm::function_ref<Term()> call_library) {
   const Term x = operands[0];
   switch (op) {
     case ir::Op::kPow:
@@ -267,6 +300,10 @@ std::optional<Term> emit_inline_math(ir::Op op, llvm::ArrayRef<Term> operands) {
       return log(x, kLog2E);
     case ir::Op::kLog1p:
       return log1p(x);
+    case ir::Op::kSin:
+      return select_rarely(abs(x) > kMaxAngle, call_library, sin(x));
+    case ir::Op::kCos:
+      return select_rarely(abs(x) > kMaxAngle, call_library, cos(x));
     default:
       return std::nullopt;
   }

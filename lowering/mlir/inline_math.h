@@ -8,7 +8,9 @@
 
 namespace lazuli::lowering {
 
-// Nothing if `op` has no inline form.
-std::optional<Term> emit_inline_math(ir::Op op, llvm::ArrayRef<Term> operands);
+// Nothing if `op` has no inline form. `call_library` emits the same op, for operands that the form does not
+// cover.
+std::optional<Term> emit_inline_math(ir::Op op, llvm::ArrayRef<Term> operands,
+                                     llvm::function_ref<Term()> call_library);
 
 }  // namespace lazuli::lowering

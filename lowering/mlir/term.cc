@@ -1,7 +1,9 @@
 #include "lazuli/lowering/mlir/term.h"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
+#include <mlir/Dialect/LLVMIR/LLVMDialect.h>
 #include <mlir/Dialect/Math/IR/Math.h>
+#include <mlir/Dialect/SCF/IR/SCF.h>
 #include <mlir/Dialect/Vector/IR/VectorOps.h>
 #include <mlir/IR/Matchers.h>
 #include <mlir/IR/TypeUtilities.h>
@@ -114,6 +116,23 @@ Term is_nan(Term x) { return compare(FloatOrder::UNO, IntegerOrder::ne, x, x); }
 
 Term select(Term condition, TermOrNumber if_true, Term if_false) {
   return condition.apply<arith::SelectOp>(if_true.like(if_false), if_false);
+}
+
+Term select_rarely(Term condition, llvm::function_ref<Term()> if_true, Term if_false) {
+  mlir::OpBuilder& builder = condition.builder();
+  const mlir::Location location = builder.getUnknownLoc();
+  Term any = condition;
+  if (any.lanes() > 1)
+    any = any.make<mlir::vector::ReductionOp>(mlir::vector::CombiningKind::OR, any.value());
+  auto branch = mlir::scf::IfOp::create(builder, location, if_false.value().getType(),
+                                        any.apply<mlir::LLVM::ExpectOp>(any.integer(0)).value(),
+                                        /*withElseRegion=*/true);
+  const mlir::OpBuilder::InsertionGuard guard(builder);
+  builder.setInsertionPointToStart(branch.thenBlock());
+  mlir::scf::YieldOp::create(builder, location, select(condition, if_true(), if_false).value());
+  builder.setInsertionPointToStart(branch.elseBlock());
+  mlir::scf::YieldOp::create(builder, location, if_false.value());
+  return {builder, branch.getResult(0)};
 }
 
 Term at_least(Term x, TermOrNumber bound) {

@@ -92,6 +92,8 @@ Term operator>=(Term x, TermOrNumber y);
 Term is_nan(Term x);
 
 Term select(Term condition, TermOrNumber if_true, Term if_false);
+// The same, but `if_true` is computed only when some lane needs it.
+Term select_rarely(Term condition, llvm::function_ref<Term()> if_true, Term if_false);
 // One instruction each. They give x if it equals the bound or either is NaN.
 Term at_least(Term x, TermOrNumber bound);
 Term at_most(Term x, TermOrNumber bound);

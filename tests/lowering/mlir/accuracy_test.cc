@@ -8,6 +8,7 @@
 #include <cmath>
 #include <cstdlib>
 #include <limits>
+#include <numbers>
 #include <random>
 
 #include "lazuli/ir/interpreter/arithmetic.h"
@@ -155,6 +156,32 @@ using testing::FloatEq;
 TEST(AccuracyTest, SineReducesLargeArgumentsExactly) {
   EXPECT_THAT(evaluate(Op::kSin, kFloat32, {{3e9, 1e20}}),
               ElementsAre(FloatEq(0.98700488F), FloatEq(0.65657669F)));
+}
+
+TEST(AccuracyTest, SineAndCosineHoldNearTheirZerosAndPeaks) {
+  std::vector<double> points;
+  for (int i = 0; i < 50000; ++i) points.push_back(static_cast<float>(i * std::numbers::pi / 2));
+  for (const Op op : {Op::kSin, Op::kCos}) {
+    const std::vector<float> results = evaluate(op, kFloat32, {points});
+    EXPECT_EQ(results[0], op == Op::kSin ? 0 : 1);
+    for (size_t i = 0; i < points.size(); ++i) {
+      const double exact = op == Op::kSin ? std::sin(points[i]) : std::cos(points[i]);
+      ASSERT_LE(ulps_between<float>(op, results[i], exact), kMaxUlps) << points[i];
+      ASSERT_LE(std::abs(results[i]), 1) << points[i];
+    }
+  }
+}
+
+TEST(AccuracyTest, ALargeAngleLeavesTheOtherLanesAlone) {
+  std::vector<double> small;
+  std::vector<double> mixed;
+  for (int i = 0; i < 256; ++i) {
+    small.push_back(i * 0.37);
+    mixed.push_back(i % 2 == 0 ? small.back() : 1e20);
+  }
+  const std::vector<float> expected = evaluate(Op::kSin, kFloat32, {small});
+  const std::vector<float> results = evaluate(Op::kSin, kFloat32, {mixed});
+  for (size_t i = 0; i < results.size(); i += 2) EXPECT_EQ(results[i], expected[i]);
 }
 
 TEST(AccuracyTest, SaturatingFunctionsReachOneAndNeverPassIt) {
