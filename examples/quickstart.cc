@@ -28,7 +28,7 @@ int main() {
   const std::chrono::duration<double, std::micro> time = std::chrono::steady_clock::now() - start;
   const lz::Stats work = lz::stats() - before;
 
-  std::cout << "kernels: " << work.kernels_run / kRuns << " a run, and " << work.compiles << " more compiles in "
-            << kRuns << " runs\n"
+  std::cout << "kernels: " << work.kernels_run / kRuns << " a run, and " << work.compiles
+            << " more compiles in " << kRuns << " runs\n"
             << "time:    " << time.count() / kRuns << " us a run, for " << x.numel() << " elements\n";
 }

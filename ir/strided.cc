@@ -14,6 +14,7 @@ struct Box {
   Shape sizes;
   Ints steps;
   Ints dims;  // The view's dims that move, by falling stride: the order of their axes in the frame.
+  Ints axes;
 };
 
 class BoxFinder {
@@ -72,10 +73,12 @@ class BoxFinder {
         if (ratio && ratio->is_constant() && ratio->constant() > 0) {
           size = view_.sizes[dims_[placed++]];
           step = ratio->constant();
+          box.axes.push_back(static_cast<int64_t>(axis));
         }
       }
       Index start = 0;
-      if (size != frame[axis] && offset != 0) {
+      // The last axis takes what is left of a symbolic offset, even if that must be 0.
+      if ((size != frame[axis] || axis + 1 == frame.size()) && offset != 0) {
         if (!holds(1, units[axis])) return std::nullopt;
         start = floor_div(offset, units[axis]);
         offset -= start * units[axis];
@@ -142,6 +145,27 @@ Handle write_strided(const Handle& target, const Handle& source, const StridedVi
   const Handle block = reorder(source, view, sorted(box->dims), box->dims, box->sizes);
   if (box->sizes == box->frame) return reshape(block, target.shape());
   return reshape(write_slice(reshape(target, box->frame), block, box->starts, box->steps), target.shape());
+}
+
+Handle write_strided_at(const Handle& target, const Handle& source, const StridedView& view, int64_t dim,
+                        const Handle& start) {
+  if (!source.valid() || product(source.shape()) == 0) return target;
+  Builder& builder = target.builder();
+  std::optional<Box> box = BoxFinder(view, no_example).find(target.shape());
+  const auto is_unit = [](int64_t step) { return step == 1; };
+  if (!box || std::ranges::count(box->dims, dim) == 0 || !std::ranges::all_of(box->steps, is_unit)) {
+    Handles starts(view.sizes.size(), builder.size(0));
+    starts[dim] = start;
+    return write_strided(target, dynamic_update_slice(read_strided(target, view), source, starts), view);
+  }
+
+  const int64_t axis = box->axes[permutation(box->dims, {dim})[0]];
+  Handles starts;
+  for (const Index& first : box->starts) starts.push_back(builder.size(first));
+  starts[axis] = starts[axis] + start;
+  box->sizes[axis] = source.shape()[dim];
+  const Handle block = reorder(source, {.sizes = source.shape()}, sorted(box->dims), box->dims, box->sizes);
+  return reshape(dynamic_update_slice(reshape(target, box->frame), block, starts), target.shape());
 }
 
 }  // namespace lazuli::ir

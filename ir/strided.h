@@ -30,5 +30,9 @@ Handle read_strided(const Handle& x, const StridedView& view, Example example = 
 // As as_strided_update(target, source, ...). The source has the view's sizes.
 Handle write_strided(const Handle& target, const Handle& source, const StridedView& view,
                      Example example = no_example);
+// The same for the part of the view that begins at `start`, an i64 scalar, in `dim`. The source gives its
+// length. The part must lie within the view, which must not overlap itself.
+Handle write_strided_at(const Handle& target, const Handle& source, const StridedView& view, int64_t dim,
+                        const Handle& start);
 
 }  // namespace lazuli::ir

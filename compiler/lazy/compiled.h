@@ -140,6 +140,9 @@ class Compiled {
 // A size within inclusive bounds, for the shapes of compile(). Its name is its identity.
 Size symbol(const std::string& name, int64_t low = 0, int64_t high = ir::Index::kUnbounded);
 
+// The size as an i64 scalar, for arithmetic with one that may be symbolic.
+Tensor size_tensor(Size size);
+
 // `shapes`, if given, has the shape of each tensor argument. One executable then serves all sizes of its
 // symbols.
 template <typename Function>

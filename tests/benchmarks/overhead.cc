@@ -19,7 +19,8 @@ void report(const char* name, int units, Work work) {
   for (int batch = 0; batch < kBatches; ++batch) {
     const auto start = std::chrono::steady_clock::now();
     for (int run = 0; run < kRunsPerBatch; ++run) work();
-    times.push_back(std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start).count());
+    times.push_back(
+        std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start).count());
   }
   std::ranges::sort(times);
   std::printf("%-44s %6.0f ns\n", name, times[kBatches / 2] / kRunsPerBatch / units);

@@ -112,8 +112,8 @@ TEST(StridedTest, FactoredFormsMeanWhatTheStridedNodesDo) {
     const Handle x = builder.parameter({kFloat32, {4, 3, 4}});
     const Handle source = builder.parameter({kFloat32, view.sizes});
     const GraphPtr graph = value_or_throw(builder.build(
-        {read_strided(x, view), as_strided(x, view.sizes, view.strides, view.offset), write_strided(x, source, view),
-         as_strided_update(x, source, view.strides, view.offset)}));
+        {read_strided(x, view), as_strided(x, view.sizes, view.strides, view.offset),
+         write_strided(x, source, view), as_strided_update(x, source, view.strides, view.offset)}));
     const std::vector<Array> results =
         value_or_throw(interpret(*graph, std::vector{numbered({4, 3, 4}, 0), numbered(sizes, 100)}));
     SCOPED_TRACE(to_string(view.sizes) + to_string(view.strides) + view.offset.to_string());

@@ -151,6 +151,15 @@ Size symbol(const std::string& name, int64_t low, int64_t high) {
   return Size(ir::Index::symbol(name, low, high));
 }
 
+Tensor size_tensor(Size size) {
+  static constexpr lazy::Recipe kSize{
+      .name = "size_tensor",
+      .build = [](const lazy::Inputs& in) { return in.builder.size(in.sizes[0]); },
+      .is_free = true};
+  lazy::check_size_is_known(kSize.name, size);
+  return record(kSize, kInt64, {}, {.sizes = {size}});
+}
+
 std::vector<Tensor> run(const Executable& executable, TensorList arguments) {
   eval(arguments);
   std::vector<Array> arrays;

@@ -32,12 +32,12 @@ class RelationFinder {
   explicit RelationFinder(const Columns& columns) : columns_(columns) {}
 
   // The likelier relations come first, since two samples often fit several.
-  std::optional<ir::Index> find(const Column& column) const {
+  std::optional<ir::Index> find(const Column& column, bool is_extent) const {
     if (!is_modest(column)) return std::nullopt;
-    if (auto shifted = find_affine(column, 1)) return shifted;
+    if (auto shifted = find_affine(column, Fit::kShift)) return shifted;
     if (auto product = find_pair(column, true)) return product;
     if (auto sum = find_pair(column, false)) return sum;
-    return find_affine(column, INT32_MAX);
+    return find_affine(column, is_extent ? Fit::kMultiple : Fit::kAny);
   }
 
   void add(const Columns::value_type& known) {
@@ -45,15 +45,16 @@ class RelationFinder {
   }
 
  private:
-  std::optional<ir::Index> find_affine(const Column& column, int64_t max_slope) const {
+  enum class Fit : uint8_t { kShift, kMultiple, kAny };
+
+  std::optional<ir::Index> find_affine(const Column& column, Fit fit) const {
     for (const auto* known : known_) {
       const auto& [base, changing] = *known;
-      if (changing.expression->as_atom() == nullptr) continue;
       const size_t other =
           std::ranges::find_if(base, [&](int64_t value) { return value != base[0]; }) - base.begin();
       const int64_t slope = (column[other] - column[0]) / (base[other] - base[0]);
-      if (slope < 1 || slope > max_slope || base[0] > ir::kMaxExtent / slope) continue;
-      bool fits = true;
+      if (slope < 1 || base[0] > ir::kMaxExtent / slope) continue;
+      bool fits = fit == Fit::kAny || (fit == Fit::kShift ? slope == 1 : column[0] == slope * base[0]);
       for (size_t i = 1; i < column.size(); ++i) {
         const int64_t change = column[i] - column[0];
         fits &= change % slope == 0 && change / slope == base[i] - base[0];
@@ -112,7 +113,7 @@ Generalization::Generalization(std::span<const Numbers> samples, const std::vect
   std::map<std::string, const Changing*> by_name;
   for (auto& entry : columns) {
     auto& [column, changing] = entry;
-    changing.expression = finder.find(column);
+    changing.expression = finder.find(column, changing.is_extent);
     if (!changing.expression) {
       const std::string name = absl::StrCat("s", by_name.size());
       changing.expression = ir::Index::symbol(name, lower_bound_of(column, changing.is_extent));

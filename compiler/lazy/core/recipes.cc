@@ -27,10 +27,16 @@ ir::Handle build_update(const Inputs& in) {
   return ir::write_strided(in.operands[0], source, view, in.example);
 }
 
+ir::Handle build_update_at(const Inputs& in) {
+  return ir::write_strided_at(in.operands[0], in.operands[1], view_from(in), in.attributes[0],
+                              in.operands[2]);
+}
+
 ir::Handle build_copy(const Inputs& in) {
   return ir::broadcast_to(ir::convert(in.operands[0], in.dtype), shape_from(in.sizes));
 }
 
+constexpr Recipe kUpdateAt{.name = "narrow", .build = build_update_at};
 constexpr Recipe kCopy{.name = "copy", .build = build_copy, .is_free = true};
 constexpr Recipe kResult{.name = "result",
                          .build = [](const Inputs& in) { return in.operands[in.attributes[0]]; }};
@@ -72,6 +78,16 @@ NodeRef view_of(NodeRef storage, const ir::Geometry& geometry) {
 NodeRef update_of(NodeRef storage, NodeRef source, const ir::Geometry& geometry) {
   NodeRef node = pending_write(kUpdate, std::move(storage), std::move(source));
   add_geometry(*node, geometry);
+  return node;
+}
+
+NodeRef update_at(NodeRef storage, NodeRef source, const ir::Geometry& geometry, int64_t dim, NodeRef start) {
+  NodeRef node = Node::pending(kUpdateAt, storage->dtype, storage->shape);
+  node->operands = {std::move(storage), std::move(source), std::move(start)};
+  node->numbers.push_back(dim);
+  node->attribute_count = 1;
+  add_geometry(*node, geometry);
+  node->seal();
   return node;
 }
 

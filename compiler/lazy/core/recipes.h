@@ -14,6 +14,8 @@ extern const Recipe kOverwrite;
 
 NodeRef view_of(NodeRef storage, const ir::Geometry& geometry);
 NodeRef update_of(NodeRef storage, NodeRef source, const ir::Geometry& geometry);
+// As update_of, for the part of the geometry from `start` on in `dim`. The source has that part's type.
+NodeRef update_at(NodeRef storage, NodeRef source, const ir::Geometry& geometry, int64_t dim, NodeRef start);
 NodeRef overwrite_of(NodeRef old_value, NodeRef new_value);
 // The value converted and broadcast, as a node of its own.
 NodeRef copy_of(NodeRef value, DType dtype, SizeList shape);

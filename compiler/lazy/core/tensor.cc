@@ -2,8 +2,7 @@
 #include "lazuli/compiler/lazy/tensor.h"
 
 #include "lazuli/compiler/lazy/core/evaluate.h"
-#include "lazuli/compiler/lazy/core/storage.h"
-#include "lazuli/compiler/lazy/record.h"
+#include "lazuli/compiler/lazy/core/trace.h"
 
 namespace lazuli {
 namespace {
@@ -30,9 +29,7 @@ std::string lazy::type_string(const Tensor& tensor) {
 
 void lazy::check_shape(const char* op, SizeList shape) {
   if (const absl::Status status = ir::check_sizes(shape); !status.ok()) fail("%s: %s", op, status.message());
-  for (const Size size : shape) {
-    if (!is_tracing()) constant_size(op, size);
-  }
+  for (const Size size : shape) check_size_is_known(op, size);
 }
 
 Tensor::Tensor(const Tensor& other) : state_(other.state_) {

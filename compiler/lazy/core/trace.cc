@@ -1,43 +1,40 @@
 #include "lazuli/compiler/lazy/core/trace.h"
 
+#include "lazuli/compiler/lazy/core/recipes.h"
 #include "lazuli/compiler/lazy/core/structure.h"
 #include "lazuli/ir/ops.h"
 
 namespace lazuli::lazy {
 namespace {
 
-// For the operands (parent, start, ...) and the attribute dim.
-ir::Handles window_starts(const Inputs& in) {
+// For the operands (parent, start), the attribute dim and the size length.
+ir::Handle build_window(const Inputs& in) {
   ir::Handles starts(in.operands[0].rank(), in.builder.scalar(0, kInt64));
   starts[in.attributes[0]] = in.operands[1];
-  return starts;
-}
-
-ir::Handle build_window_read(const Inputs& in) {
   ir::Shape shape = in.operands[0].shape();
   shape[in.attributes[0]] = in.sizes[0];
-  return ir::dynamic_slice(in.operands[0], window_starts(in), shape);
+  return ir::dynamic_slice(in.operands[0], starts, shape);
 }
 
-ir::Handle build_window_write(const Inputs& in) {
-  return ir::dynamic_update_slice(in.operands[0], in.operands[2], window_starts(in));
-}
-
-constexpr Recipe kWindowRead{.name = "narrow", .build = build_window_read, .is_free = true};
-constexpr Recipe kWindowWrite{.name = "narrow", .build = build_window_write};
+constexpr Recipe kWindow{.name = "narrow", .build = build_window, .is_free = true};
 
 Tensor read_window(const Trace::Window& window) {
   Sizes shape = window.parent.sym_sizes().copy();
   shape[window.dim] = window.length;
   return record(
-      kWindowRead, window.parent.dtype(), shape,
+      kWindow, window.parent.dtype(), shape,
       {.operands = {window.parent, window.start}, .attributes = {window.dim}, .sizes = {window.length}});
 }
 
-void write_window(const Trace::Window& window, const Tensor& value) {
-  write("narrow", window.parent,
-        record(kWindowWrite, value.dtype(), window.parent.sym_sizes(),
-               {.operands = {window.parent, window.start, value}, .attributes = {window.dim}}));
+void write_window(const Trace::Window& window, const NodeRef& value) {
+  const TensorState& parent = TensorState::of(window.parent);
+  if (ir::overlap_of(parent.geometry) != ir::Overlap::kNone) {
+    fail("narrow: %s overlaps itself, so it cannot be written at a run-time start",
+         type_string(window.parent));
+  }
+  const NodeRef start = read(window.start);
+  parent.storage->modify(
+      [&](NodeRef old) { return update_at(std::move(old), value, parent.geometry, window.dim, start); });
 }
 
 }  // namespace
@@ -96,8 +93,7 @@ NodeRef Trace::load(Storage& storage) {
 
 void Trace::modify(Storage& storage, absl::FunctionRef<NodeRef(NodeRef)> write) {
   const auto window = windows_.find(&storage);
-  if (window != windows_.end())
-    return write_window(window->second, TensorState::holding(write(load(storage))));
+  if (window != windows_.end()) return write_window(window->second, write(load(storage)));
   (storage.trace == token_ ? storage : *input_for(storage).inside).modify_own(write);
 }
 
@@ -105,6 +101,17 @@ Trace& Trace::outermost() {
   Trace* trace = this;
   while (trace->outer_ != nullptr) trace = trace->outer_;
   return *trace;
+}
+
+bool Trace::declares_symbols_of(Size size) {
+  bool declares_all = true;
+  size.index().for_each_leaf([&](const ir::AtomPtr& atom) {
+    const Size symbol{ir::Index(atom)};
+    declares_all &= std::ranges::any_of(outermost().inputs_, [&](const Input& input) {
+      return std::ranges::count(input.stand_in->shape, symbol) > 0;
+    });
+  });
+  return declares_all;
 }
 
 void Trace::require_not_negative(Size slack) { outermost().slacks_.push_back(slack.index()); }
@@ -154,12 +161,18 @@ Tensor drawn_scalar(Draw draw) {
   return trace != nullptr ? trace->add_draw(draw) : TensorState::holding(Node::from_scalar(draw()));
 }
 
+void check_size_is_known(const char* op, Size size) {
+  if (size.is_constant() || (is_tracing() && Trace::current()->declares_symbols_of(size))) return;
+  fail("%s: the size %s has no value here; a symbol serves only inside a compiled function that declares it",
+       op, size.to_string());
+}
+
 bool require_less_equal(const char* op, Size a, Size b) {
-  if (surely_less_equal(a, b)) return true;
+  if (a.is_constant() && b.is_constant()) return a.constant() <= b.constant();
+  check_size_is_known(op, a);
+  check_size_is_known(op, b);
   if (surely_less(b, a)) return false;
-  Trace* trace = Trace::current();
-  if (trace == nullptr) constant_size(op, a.is_constant() ? b : a);
-  if (trace != nullptr) trace->require_not_negative(b - a);
+  if (!surely_less_equal(a, b)) Trace::current()->require_not_negative(b - a);
   return true;
 }
 

@@ -62,7 +62,8 @@ class Trace {
   // The position in inputs() of an argument's or captured storage, or -1.
   int64_t input_number(const Storage& storage) const;
 
-  // These two go to the outermost trace, which has the real arguments.
+  // These three go to the outermost trace, which has the real arguments.
+  bool declares_symbols_of(Size size);
   void require_not_negative(Size slack);
   void note_use_of_layout();
 
@@ -92,5 +93,8 @@ class Trace {
   std::vector<ir::Index> slacks_;
   bool uses_layout_ = false;
 };
+
+// Throws unless the size is constant, or the arguments of the function being traced give its symbols.
+void check_size_is_known(const char* op, Size size);
 
 }  // namespace lazuli::lazy

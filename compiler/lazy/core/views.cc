@@ -29,6 +29,7 @@ int64_t existing_dim(const char* op, const Tensor& x, int64_t dim) {
 
 // A position that counts from the end if it is negative.
 Size wrap_position(const char* op, Size position, Size size) {
+  lazy::check_size_is_known(op, position);
   if (surely_less(position, 0)) return position + size;
   require_less_equal(op, 0, position);
   return position;
@@ -63,6 +64,7 @@ Sizes resolved(const char* op, const Tensor& x, SizeList shape) {
   const Size count = x.sym_numel();
   absl::StatusOr<Sizes> sizes = ir::resolve_shape(shape, count);
   if (!sizes.ok()) fail("%s: cannot reshape %s: %s", op, type_string(x), sizes.status().message());
+  for (const Size size : *sizes) lazy::check_size_is_known(op, size);
   require_less_equal(op, ir::product(*sizes), count);
   require_less_equal(op, count, ir::product(*sizes));
   return *std::move(sizes);
@@ -110,7 +112,9 @@ Tensor Tensor::slice(int64_t dim, std::optional<Size> start, std::optional<Size>
   if (step <= 0) fail("slice: the step must be positive, but is %d; flip() reverses a dim", step);
   const Size size = sym_sizes()[dim];
   const auto clamped = [&](Size bound) {
-    return surely_less(ir::kMaxExtent, bound) ? size : ir::min(ir::max(wrap_position("slice", bound, size), 0), size);
+    return surely_less(ir::kMaxExtent, bound)
+               ? size
+               : ir::min(ir::max(wrap_position("slice", bound, size), 0), size);
   };
   const Size first = start ? clamped(*start) : 0;
   const Size span = ir::max((end ? clamped(*end) : size) - first, 0);
@@ -222,7 +226,8 @@ Tensor Tensor::diagonal(int64_t offset, int64_t dim1, int64_t dim2) const {
   Geometry geometry = geometry_of(*this);
   const int64_t shifted = offset >= 0 ? dim2 : dim1;
   const int64_t shift = std::abs(std::clamp(offset, -ir::kMaxExtent, ir::kMaxExtent));
-  const Size length = ir::max(ir::min(geometry.sizes[shifted] - shift, geometry.sizes[dim1 + dim2 - shifted]), 0);
+  const Size length =
+      ir::max(ir::min(geometry.sizes[shifted] - shift, geometry.sizes[dim1 + dim2 - shifted]), 0);
   const Size stride = geometry.strides[dim1] + geometry.strides[dim2];
   if (length != 0) geometry.offset += shift * geometry.strides[shifted];
   remove_dim(geometry, std::max(dim1, dim2));
