@@ -1,4 +1,6 @@
 // Linear algebra, random numbers, special functions and bit operations.
+#include <absl/strings/str_format.h>
+
 #include <cmath>
 #include <numbers>
 
