@@ -40,8 +40,12 @@ Size stride_factor(Size size) { return size == 0 ? 1 : size; }
 }  // namespace
 
 void Geometry::lay_out(std::span<const Size> shape) {
-  sizes.assign(shape.begin(), shape.end());
-  strides.resize(sizes.size());
+  sizes.clear();
+  strides.clear();
+  for (const Size size : shape) {
+    sizes.push_back(size);
+    strides.push_back(0);
+  }
   Size stride = 1;
   for (int64_t d = rank() - 1; d >= 0; --d) {
     strides[d] = stride;

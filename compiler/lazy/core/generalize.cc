@@ -13,7 +13,7 @@ using Column = Ints;
 
 struct Changing {
   int32_t first_slot = 0;
-  bool is_extent = false;
+  Role role = Role::kReadOffset;  // The weightiest of its numbers.
   std::optional<ir::Index> expression;
 };
 // Rising, so that a column comes after those that it may be made of.
@@ -26,18 +26,25 @@ bool is_modest(const Column& column) {
   return std::ranges::all_of(column, [](int64_t value) { return value >= 0 && value <= ir::kMaxExtent; });
 }
 
+// Offsets often keep their distance only until one wraps around, which then costs a compile. So two are
+// related only where that may let a write happen in place, and only until the first guess fails.
+bool may_explain(Role base, Role role, size_t sample_count) {
+  if (base == Role::kExtent) return true;
+  return std::max(base, role) == Role::kOther && sample_count == 2;
+}
+
 // Explains a column by smaller ones.
 class RelationFinder {
  public:
   explicit RelationFinder(const Columns& columns) : columns_(columns) {}
 
   // The likelier relations come first, since two samples often fit several.
-  std::optional<ir::Index> find(const Column& column, bool is_extent) const {
+  std::optional<ir::Index> find(const Column& column, Role role) const {
     if (!is_modest(column)) return std::nullopt;
-    if (auto shifted = find_affine(column, Fit::kShift)) return shifted;
-    if (auto product = find_pair(column, true)) return product;
-    if (auto sum = find_pair(column, false)) return sum;
-    return find_affine(column, is_extent ? Fit::kMultiple : Fit::kAny);
+    if (auto shifted = find_affine(column, role, Fit::kShift)) return shifted;
+    if (auto product = find_pair(column, role, /*is_product=*/true)) return product;
+    if (auto sum = find_pair(column, role, /*is_product=*/false)) return sum;
+    return find_affine(column, role, role == Role::kExtent ? Fit::kMultiple : Fit::kAny);
   }
 
   void add(const Columns::value_type& known) {
@@ -47,9 +54,10 @@ class RelationFinder {
  private:
   enum class Fit : uint8_t { kShift, kMultiple, kAny };
 
-  std::optional<ir::Index> find_affine(const Column& column, Fit fit) const {
+  std::optional<ir::Index> find_affine(const Column& column, Role role, Fit fit) const {
     for (const auto* known : known_) {
       const auto& [base, changing] = *known;
+      if (!may_explain(changing.role, role, column.size())) continue;
       const size_t other =
           std::ranges::find_if(base, [&](int64_t value) { return value != base[0]; }) - base.begin();
       const int64_t slope = (column[other] - column[0]) / (base[other] - base[0]);
@@ -65,9 +73,10 @@ class RelationFinder {
     return std::nullopt;
   }
 
-  std::optional<ir::Index> find_pair(const Column& column, bool is_product) const {
+  std::optional<ir::Index> find_pair(const Column& column, Role role, bool is_product) const {
     for (const auto* known : known_) {
       const auto& [part, changing] = *known;
+      if (!may_explain(changing.role, role, column.size())) continue;
       Column rest;
       for (size_t i = 0; i < column.size(); ++i) {
         if (is_product && (part[i] == 0 || column[i] % part[i] != 0)) break;
@@ -75,6 +84,7 @@ class RelationFinder {
       }
       const auto other = columns_.find(rest);
       if (other == columns_.end() || !other->second.expression) continue;
+      if (!may_explain(other->second.role, role, column.size())) continue;
       return is_product ? *changing.expression * *other->second.expression
                         : *changing.expression + *other->second.expression;
     }
@@ -85,27 +95,27 @@ class RelationFinder {
   std::vector<const Columns::value_type*> known_;
 };
 
-int64_t lower_bound_of(const Column& column, bool is_extent) {
+int64_t lower_bound_of(const Column& column, Role role) {
   const int64_t least = std::ranges::min(column);
   if (least < 0) return -ir::kMaxExtent;
-  return is_extent && least > 0 ? 1 : 0;
+  return role == Role::kExtent && least > 0 ? 1 : 0;
 }
 
 const std::string& name_of(const ir::Index& symbol) { return symbol.as_atom()->name; }
 
 }  // namespace
 
-Generalization::Generalization(std::span<const Numbers> samples, const std::vector<bool>& extents)
-    : expressions_(samples[0].begin(), samples[0].end()), first_equal_(extents.size(), kConstant) {
+Generalization::Generalization(std::span<const Numbers> samples, const Roles& roles)
+    : expressions_(samples[0].begin(), samples[0].end()), first_equal_(roles.size(), kConstant) {
   Columns columns;
-  std::vector<const Changing*> changing_at(extents.size());
-  for (int32_t slot = 0; slot < std::ssize(extents); ++slot) {
+  std::vector<const Changing*> changing_at(roles.size());
+  for (int32_t slot = 0; slot < std::ssize(roles); ++slot) {
     Column column;
     for (const Numbers& sample : samples) column.push_back(sample[slot]);
     if (std::ranges::count(column, column[0]) == std::ssize(column)) continue;
     Changing& changing = columns.try_emplace(column, Changing{.first_slot = slot}).first->second;
-    changing.is_extent |= extents[slot];
-    has_symbolic_extent_ |= extents[slot];
+    changing.role = std::max(changing.role, roles[slot]);
+    has_symbolic_extent_ |= roles[slot] == Role::kExtent;
     changing_at[slot] = &changing;
   }
 
@@ -113,10 +123,10 @@ Generalization::Generalization(std::span<const Numbers> samples, const std::vect
   std::map<std::string, const Changing*> by_name;
   for (auto& entry : columns) {
     auto& [column, changing] = entry;
-    changing.expression = finder.find(column, changing.is_extent);
+    changing.expression = finder.find(column, changing.role);
     if (!changing.expression) {
       const std::string name = absl::StrCat("s", by_name.size());
-      changing.expression = ir::Index::symbol(name, lower_bound_of(column, changing.is_extent));
+      changing.expression = ir::Index::symbol(name, lower_bound_of(column, changing.role));
       by_name[name] = &changing;
     }
     finder.add(entry);
@@ -126,7 +136,7 @@ Generalization::Generalization(std::span<const Numbers> samples, const std::vect
     symbols_.push_back(*changing->expression);
     symbol_slots_.push_back(changing->first_slot);
   }
-  for (size_t slot = 0; slot < extents.size(); ++slot) {
+  for (size_t slot = 0; slot < roles.size(); ++slot) {
     if (changing_at[slot] == nullptr) continue;
     expressions_[slot] = *changing_at[slot]->expression;
     first_equal_[slot] = changing_at[slot]->first_slot;

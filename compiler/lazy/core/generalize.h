@@ -17,7 +17,7 @@ namespace lazuli::lazy {
 class Generalization {
  public:
   // Serves all the samples. Numbers that are equal in each get the same expression.
-  Generalization(std::span<const Numbers> samples, const std::vector<bool>& extents);
+  Generalization(std::span<const Numbers> samples, const Roles& roles);
 
   std::span<const ir::Index> expressions() const { return expressions_; }
   // Sorted by name, as a graph has them.

@@ -14,9 +14,9 @@ constexpr int64_t kMaxVariants = 16;
 constexpr int64_t kPatienceGrowth = 16;
 
 // Broadcasting and vector code turn on dims and strides of 0 and 1, so those never become symbols.
-bool have_same_special_extents(const Numbers& a, const Numbers& b, const std::vector<bool>& extents) {
-  for (size_t slot = 0; slot < extents.size(); ++slot) {
-    if (extents[slot] && a[slot] != b[slot] && std::min(a[slot], b[slot]) <= 1) return false;
+bool have_same_special_extents(const Numbers& a, const Numbers& b, const Roles& roles) {
+  for (size_t slot = 0; slot < roles.size(); ++slot) {
+    if (roles[slot] == Role::kExtent && a[slot] != b[slot] && std::min(a[slot], b[slot]) <= 1) return false;
   }
   return true;
 }
@@ -68,13 +68,13 @@ ExecutablePtr ProgramCache::find_or_compile(const Structure& structure, const Nu
     }
   }
 
-  const std::vector<bool> extents = find_extents(structure);
+  const Roles roles = find_roles(structure);
   std::erase_if(samples,
-                [&](const Numbers& sample) { return !have_same_special_extents(sample, numbers, extents); });
+                [&](const Numbers& sample) { return !have_same_special_extents(sample, numbers, roles); });
   samples.insert(samples.begin(), numbers);
-  absl::StatusOr<Variant> variant = compile_variant(structure, samples, extents);
+  absl::StatusOr<Variant> variant = compile_variant(structure, samples, roles);
   // Some op needs a constant where a number changed.
-  if (!variant.ok() && samples.size() > 1) variant = compile_variant(structure, {&numbers, 1}, extents);
+  if (!variant.ok() && samples.size() > 1) variant = compile_variant(structure, {&numbers, 1}, roles);
   Variant compiled = value_or_fail("eval", std::move(variant));
   compiled.generalization.bind(numbers, symbols);
   ExecutablePtr executable = compiled.executable;
@@ -84,8 +84,8 @@ ExecutablePtr ProgramCache::find_or_compile(const Structure& structure, const Nu
 
 absl::StatusOr<ProgramCache::Variant> ProgramCache::compile_variant(const Structure& structure,
                                                                     std::span<const Numbers> samples,
-                                                                    const std::vector<bool>& extents) {
-  Generalization generalization(samples, extents);
+                                                                    const Roles& roles) {
+  Generalization generalization(samples, roles);
   Ints symbols;
   generalization.bind(samples[0], symbols);
   const auto example = [&](const ir::Index& index) { return generalization.evaluate(index, symbols); };

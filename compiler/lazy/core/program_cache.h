@@ -51,7 +51,7 @@ class ProgramCache {
   };
 
   static absl::StatusOr<Variant> compile_variant(const Structure& structure, std::span<const Numbers> samples,
-                                                 const std::vector<bool>& extents);
+                                                 const Roles& roles);
   Family* find_family(const Structure& structure);
   void add(const Structure& structure, Variant variant);
   void evict_oldest_family();

@@ -226,8 +226,7 @@ class Recording::Replay {
       bind({&geometry.offset, 1});
       if (view.input >= 0) geometry.offset += inputs_[view.input].offset;
       const StorageRef& storage = view.input >= 0 ? inputs_[view.input].storage : storages[view.output];
-      results.push_back(
-          TensorState::viewing(storage, view.dtype, std::move(geometry), view.is_whole && view.input < 0));
+      results.push_back(TensorState::viewing(storage, view.dtype, geometry, view.is_whole && view.input < 0));
     }
     return results;
   }

@@ -69,16 +69,13 @@ Tensor TensorState::holding(NodeRef value) {
   const Node& node = *value;
   Tensor tensor;
   tensor.state_ = new TensorState(Storage::make(std::move(value)), node.dtype);
-  tensor.state_->is_whole = true;
   tensor.state_->geometry.lay_out(node.shape);
   return tensor;
 }
 
-Tensor TensorState::viewing(StorageRef storage, DType dtype, ir::Geometry geometry, bool is_whole) {
+Tensor TensorState::viewing(StorageRef storage, DType dtype, const ir::Geometry& geometry, bool is_whole) {
   Tensor tensor;
-  tensor.state_ = new TensorState(std::move(storage), dtype);
-  tensor.state_->is_whole = is_whole;
-  tensor.state_->geometry = std::move(geometry);
+  tensor.state_ = new TensorState(std::move(storage), dtype, geometry, is_whole);
   return tensor;
 }
 

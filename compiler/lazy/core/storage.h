@@ -64,7 +64,9 @@ class Storage : public Pooled<Storage> {
 
 // What the handles of one tensor share.
 struct TensorState : Pooled<TensorState> {
-  TensorState(StorageRef viewed, DType type) : storage(std::move(viewed)), dtype(type) {}
+  TensorState(StorageRef viewed, DType type) : storage(std::move(viewed)), dtype(type), is_whole(true) {}
+  TensorState(StorageRef viewed, DType type, const ir::Geometry& layout, bool whole)
+      : storage(std::move(viewed)), dtype(type), is_whole(whole), geometry(layout) {}
 
   static TensorState& of(const Tensor& tensor) {
     if (tensor.state_ == nullptr) fail("the tensor is undefined: it was never assigned, or was moved from");
@@ -72,7 +74,7 @@ struct TensorState : Pooled<TensorState> {
   }
   // A tensor with new storage.
   static Tensor holding(NodeRef value);
-  static Tensor viewing(StorageRef storage, DType dtype, ir::Geometry geometry, bool is_whole = false);
+  static Tensor viewing(StorageRef storage, DType dtype, const ir::Geometry& geometry, bool is_whole = false);
 
   // Whether the tensor is that value of its storage, with no view in between.
   bool equals(const Node& value) const { return is_whole && value.shape == geometry.sizes; }
@@ -82,7 +84,7 @@ struct TensorState : Pooled<TensorState> {
   DType dtype;
   // It was made with its storage. A view that happens to cover everything is not, or the structure of a
   // loop's graph would change with its numbers.
-  bool is_whole = false;
+  bool is_whole;
   ir::Geometry geometry;
 };
 

@@ -1,8 +1,8 @@
 #include "lazuli/compiler/lazy/core/structure.h"
 
 #include <absl/hash/hash.h>
+#include <absl/strings/string_view.h>
 
-#include <string_view>
 #include <type_traits>
 
 #include "lazuli/compiler/lazy/core/recipes.h"
@@ -13,7 +13,7 @@ namespace lazuli::lazy {
 namespace {
 
 template <typename T>
-std::string_view bytes_of(const std::vector<T>& list) {
+absl::string_view bytes_of(const std::vector<T>& list) {
   static_assert(std::has_unique_object_representations_v<T>);
   return {reinterpret_cast<const char*>(list.data()), list.size() * sizeof(T)};
 }
@@ -145,15 +145,15 @@ void encode(const Walk& walk, Structure& structure, Numbers& numbers) {
   }
 }
 
-std::vector<bool> find_extents(const Structure& structure) {
-  std::vector<bool> extents;
+Roles find_roles(const Structure& structure) {
+  Roles roles;
   for (const Step& step : structure.steps) {
     const bool is_strided = step.recipe == &kView || step.recipe == &kUpdate;
-    extents.insert(extents.end(), step.size_count, is_strided);
-    if (is_strided) extents.back() = false;  // The offset.
-    extents.insert(extents.end(), step.rank, true);
+    roles.insert(roles.end(), step.size_count, is_strided ? Role::kExtent : Role::kOther);
+    if (is_strided) roles.back() = step.recipe == &kView ? Role::kReadOffset : Role::kOther;
+    roles.insert(roles.end(), step.rank, Role::kExtent);
   }
-  return extents;
+  return roles;
 }
 
 absl::StatusOr<ir::GraphPtr> build_graph(const Structure& structure, std::span<const ir::Index> numbers,

@@ -47,8 +47,15 @@ using Numbers = std::vector<int64_t>;
 // Replaces all but the structure's outputs.
 void encode(const Walk& walk, Structure& structure, Numbers& numbers);
 
-// For each number, whether it is a dim or a stride, which means something special when it is 0 or 1.
-std::vector<bool> find_extents(const Structure& structure);
+// What a number is for, by rising weight.
+enum class Role : uint8_t {
+  kReadOffset,
+  kOther,   // The offset of a write, or a size of some op's own.
+  kExtent,  // A dim or a stride, which means something special when it is 0 or 1.
+};
+using Roles = std::vector<Role>;
+
+Roles find_roles(const Structure& structure);
 
 // The graph, with these expressions for the numbers. Its parameters are the steps that have no recipe, and
 // then one for each of `symbols`.

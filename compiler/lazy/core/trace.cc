@@ -52,7 +52,7 @@ const Trace::Input& Trace::add_input(StorageRef outside, DType dtype, SizeList s
 Tensor Trace::add_argument(DType dtype, SizeList shape) {
   ir::Geometry geometry;
   geometry.lay_out(shape);
-  return TensorState::viewing(add_input({}, dtype, shape).inside, dtype, std::move(geometry),
+  return TensorState::viewing(add_input({}, dtype, shape).inside, dtype, geometry,
                               /*is_whole=*/true);
 }
 

@@ -16,9 +16,9 @@ using lazy::wrap_dim;
 
 Geometry& geometry_of(const Tensor& tensor) { return TensorState::of(tensor).geometry; }
 
-Tensor with_geometry(const Tensor& tensor, Geometry geometry) {
+Tensor with_geometry(const Tensor& tensor, const Geometry& geometry) {
   const TensorState& state = TensorState::of(tensor);
-  return TensorState::viewing(state.storage, state.dtype, std::move(geometry));
+  return TensorState::viewing(state.storage, state.dtype, geometry);
 }
 
 // For the ops that have no meaning at rank 0.
@@ -164,7 +164,7 @@ Tensor Tensor::permute(IntArrayRef dims) const {
     geometry.sizes.push_back(old.sizes[dim]);
     geometry.strides.push_back(old.strides[dim]);
   }
-  return with_geometry(*this, std::move(geometry));
+  return with_geometry(*this, geometry);
 }
 
 Tensor Tensor::transpose(int64_t dim0, int64_t dim1) const {
@@ -191,7 +191,7 @@ Tensor Tensor::movedim(int64_t source, int64_t destination) const {
     remove_dim(geometry, source);
     insert_dim("movedim", geometry, destination, sym_sizes()[source], geometry_of(*this).strides[source]);
   }
-  return with_geometry(*this, std::move(geometry));
+  return with_geometry(*this, geometry);
 }
 
 Tensor Tensor::squeeze() const {
@@ -233,7 +233,7 @@ Tensor Tensor::diagonal(int64_t offset, int64_t dim1, int64_t dim2) const {
   remove_dim(geometry, std::max(dim1, dim2));
   remove_dim(geometry, std::min(dim1, dim2));
   insert_dim("diagonal", geometry, geometry.rank(), length, stride);
-  return with_geometry(*this, std::move(geometry));
+  return with_geometry(*this, geometry);
 }
 
 Tensor Tensor::unfold(int64_t dim, Size size, int64_t step) const {
@@ -251,7 +251,7 @@ Tensor Tensor::unfold(int64_t dim, Size size, int64_t step) const {
     geometry.strides[dim] = scaled_stride(stride, step);
   }
   insert_dim("unfold", geometry, geometry.rank(), size, stride);
-  return with_geometry(*this, std::move(geometry));
+  return with_geometry(*this, geometry);
 }
 
 Tensor Tensor::expand(SizeList shape) const {
@@ -279,7 +279,7 @@ Tensor Tensor::expand(SizeList shape) const {
     }
   }
   lazy::check_shape("expand", geometry.sizes);
-  return with_geometry(*this, std::move(geometry));
+  return with_geometry(*this, geometry);
 }
 
 Tensor Tensor::as_strided(SizeList size, SizeList stride, std::optional<Size> offset) const {
@@ -304,7 +304,7 @@ Tensor Tensor::as_strided(SizeList size, SizeList stride, std::optional<Size> of
                              (*end - 1).to_string(), length.to_string()));
     }
   }
-  return with_geometry(*this, std::move(geometry));
+  return with_geometry(*this, geometry);
 }
 
 Tensor Tensor::view(SizeList shape) const {

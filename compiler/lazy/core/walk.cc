@@ -43,17 +43,22 @@ bool Walk::enter(Node& node) {
   if (node.operands.empty()) {
     leave(node, is_shared);
   } else {
-    path_.push_back({&node, 0, is_shared});
+    Frame& frame = path_.emplace_back();
+    frame.node = &node;
+    frame.is_shared = is_shared;
   }
   return true;
 }
 
 void Walk::leave(Node& node, bool is_shared) {
   const uint32_t position = visits_.size();
-  visits_.push_back({&node, static_cast<uint32_t>(operands_.size())});
+  // Set in place: copying a struct whose fields were just stored stalls the CPU.
+  Visit& visit = visits_.emplace_back();
+  visit.node = &node;
+  visit.first_operand = operands_.size();
   const size_t first = finished_.size() - node.operands.size();
   for (size_t i = first; i < finished_.size(); ++i) operands_.push_back(finished_[i]);
-  finished_.resize(first);
+  finished_.erase(finished_.begin() + first, finished_.end());
   finished_.push_back(position);
   if (is_shared) positions_.emplace(&node, position);
 }

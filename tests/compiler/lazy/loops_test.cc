@@ -147,6 +147,15 @@ TEST_F(LoopTest, UnrelatedOffsets) {
   EXPECT_LE(compiles_of(step), 3);
 }
 
+TEST_F(LoopTest, OffsetsThatWrapAroundAtDifferentTimes) {
+  const Tensor data = counting({50});
+  const auto step = [&](int64_t t) {
+    ASSERT_EQ((data[t % 7] + data[t % 11 + 10] + data[t % 13 + 30]).item<float>(),
+              t % 7 + t % 11 + t % 13 + 40);
+  };
+  EXPECT_EQ(compiles_of(step), 2);
+}
+
 TEST_F(LoopTest, UnrelatedSizesAndTheirSumAndProduct) {
   const auto step = [&](int64_t t) {
     const int64_t n = 2 + t % 13;
