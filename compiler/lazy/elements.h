@@ -9,6 +9,7 @@
 
 #include "lazuli/runtime/buffer.h"
 #include "lazuli/runtime/dtype.h"
+#include "lazuli/runtime/scalar.h"
 
 namespace lazuli {
 
@@ -26,6 +27,24 @@ constexpr DType dtype_of() {
     return std::same_as<T, float> ? kFloat32 : kFloat64;
   }
 }
+
+// A tensor's one element, with libtorch's conversions.
+struct Item : Scalar {
+  Item(Scalar value) : Scalar(value) {}
+
+  using Scalar::to;
+  template <Element T>
+  T to() const {
+    T value;
+    to(dtype_of<T>()).store(reinterpret_cast<std::byte*>(&value));
+    return value;
+  }
+  bool toBool() const { return to<bool>(); }
+  int toInt() const { return to<int>(); }
+  int64_t toLong() const { return to<int64_t>(); }
+  float toFloat() const { return to<float>(); }
+  double toDouble() const { return to<double>(); }
+};
 
 // A span over evaluated elements that keeps them alive and unchanged, whatever happens to their tensor.
 template <Element T>

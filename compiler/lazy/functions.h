@@ -9,8 +9,18 @@
 #include <vector>
 
 #include "lazuli/compiler/lazy/tensor.h"
+#include "lazuli/runtime/threads.h"
 
 namespace lazuli {
+
+using std::nullopt;
+
+// Ops record no gradients, so these have nothing to switch off.
+struct [[maybe_unused]] NoGradGuard {};
+using InferenceMode = NoGradGuard;
+
+inline void set_num_threads(int count) { set_thread_count(count); }
+inline int get_num_threads() { return thread_count(); }
 
 // op(x, ...) is x.op(...).
 
@@ -147,6 +157,18 @@ Tensor remainder(Scalar a, const Tensor& b);
 Tensor rsub(const Tensor& x, TensorOrScalar other, Scalar alpha = 1);
 Tensor isin(const Tensor& elements, const Tensor& set);
 inline Tensor polygamma(int64_t n, const Tensor& x) { return x.polygamma(n); }
+
+// Ops that evaluate the size of their result.
+
+// The distinct values, each element's place among them, and their counts. All three are always given: the
+// ones that nobody reads are never computed.
+using TensorTriple = std::tuple<Tensor, Tensor, Tensor>;
+TensorTriple unique_consecutive(const Tensor& x, bool return_inverse = false, bool return_counts = false);
+// NOLINTNEXTLINE(bugprone-reserved-identifier): libtorch's name.
+TensorTriple _unique2(const Tensor& x, bool sorted = true, bool return_inverse = false,
+                      bool return_counts = false);
+Tensor tril_indices(int64_t rows, int64_t columns, int64_t offset = 0);
+Tensor triu_indices(int64_t rows, int64_t columns, int64_t offset = 0);
 
 // Products and linear algebra.
 

@@ -22,12 +22,17 @@ inline constexpr DType kDouble = kFloat64;
 
 std::ostream& operator<<(std::ostream& stream, DType dtype);
 
-// The only option is the dtype.
+enum class Device : uint8_t { kCPU };
+using enum Device;
+
+// Only the dtype can vary.
 class TensorOptions {
  public:
   TensorOptions() = default;
   TensorOptions(DType dtype) : dtype_(dtype) {}
+  TensorOptions(Device) {}
 
+  TensorOptions device(Device) const { return *this; }
   TensorOptions dtype(DType dtype) const { return dtype; }
   DType dtype() const { return dtype_or(kFloat32); }
   DType dtype_or(DType fallback) const { return dtype_.value_or(fallback); }
@@ -37,5 +42,6 @@ class TensorOptions {
 };
 
 inline TensorOptions dtype(DType dtype) { return dtype; }
+inline TensorOptions device(Device device) { return device; }
 
 }  // namespace lazuli

@@ -80,12 +80,10 @@ class Tensor {
 
   // Reading. Each evaluates the storage.
 
-  Scalar item() const;
+  Item item() const;
   template <Element T>
   T item() const {
-    T value;
-    read_item(dtype_of<T>(), &value);
-    return value;
+    return item().to<T>();
   }
   // The elements in row-major order, converted to T.
   template <Element T>
@@ -183,7 +181,18 @@ class Tensor {
   Tensor where(const Tensor& condition, TensorOrScalar other) const;
   Tensor type_as(const Tensor& other) const { return to(other.dtype()); }
   Tensor toType(DType dtype) const { return to(dtype); }
+  Tensor to(const Tensor& other) const { return type_as(other); }
+  Tensor to(Device, DType dtype) const { return to(dtype); }
   Tensor cpu() const { return *this; }
+  Device device() const { return kCPU; }
+  int64_t nbytes() const { return numel() * element_size(); }
+  bool is_nonzero() const { return item<bool>(); }
+  // These change the tensor's own geometry, for all its handles.
+  const Tensor& squeeze_() const;
+  const Tensor& squeeze_(int64_t dim) const;
+  const Tensor& unsqueeze_(int64_t dim) const;
+  const Tensor& transpose_(int64_t dim0, int64_t dim1) const;
+  const Tensor& t_() const;
   // The same bits as another dtype. Unlike libtorch's, it is a copy.
   Tensor view(DType dtype) const;
   Tensor new_full(SizeList shape, Scalar value, TensorOptions options = {}) const;
@@ -215,7 +224,6 @@ class Tensor {
   const Tensor& overwrite(const char* op, const Tensor& result) const;
 
   void release() noexcept;
-  void read_item(DType dtype, void* destination) const;
   const void* address(DType dtype) const;
   std::pair<Buffer, const void*> borrow(DType dtype) const;
 

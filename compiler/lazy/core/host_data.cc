@@ -95,13 +95,9 @@ Tensor lazy::copy_of(const void* data, DType source_dtype, IntArrayRef shape, DT
   return Tensor(std::move(array));
 }
 
-Scalar Tensor::item() const {
+Item Tensor::item() const {
   if (sym_numel() != 1) fail("item: %s does not have exactly one element", type_string(*this));
   return Scalar::load(dtype(), first_element(*this, *lazy::evaluate_storage("item", *this)));
-}
-
-void Tensor::read_item(DType dtype, void* destination) const {
-  item().to(dtype).store(static_cast<std::byte*>(destination));
 }
 
 Array Tensor::to_array(std::optional<DType> dtype) const {

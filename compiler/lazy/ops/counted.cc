@@ -114,6 +114,28 @@ Tensor Tensor::repeat_interleave(const Tensor& repeats, std::optional<int64_t> d
                         record(kRepeatSources, kInt64, total, {.operands = {counts}, .sizes = {total}}));
 }
 
+TensorTriple unique_consecutive(const Tensor& x, bool /*return_inverse*/, bool /*return_counts*/) {
+  const Tensor flat = x.flatten();
+  const Tensor starts = (flat != flat.roll(1)) | (arange(flat.sym_numel()) == 0);
+  const Tensor values = compressed("unique_consecutive", flat, starts);
+  const Tensor inverse = starts.cumsum(0) - 1;
+  return {values, inverse.view_as(x), zeros_like(values, kInt64).index_add(0, inverse, ones_like(inverse))};
+}
+
+TensorTriple _unique2(const Tensor& x, bool /*sorted*/, bool /*return_inverse*/, bool /*return_counts*/) {
+  const auto [rising, order] = x.flatten().sort();
+  const auto [values, runs, counts] = unique_consecutive(rising);
+  return {values, runs.scatter(0, order, runs).view_as(x), counts};
+}
+
+Tensor tril_indices(int64_t rows, int64_t columns, int64_t offset) {
+  return stack(ones({rows, columns}, kBool).tril(offset).nonzero_numpy());
+}
+
+Tensor triu_indices(int64_t rows, int64_t columns, int64_t offset) {
+  return stack(ones({rows, columns}, kBool).triu(offset).nonzero_numpy());
+}
+
 Tensor Tensor::bincount(const OptionalTensor& weights, int64_t minlength) const {
   require_rank("bincount", "the input", *this, 1);
   if (!is_integer(dtype())) fail("bincount: it takes integers, but got %s", type_string(*this));

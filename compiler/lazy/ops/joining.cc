@@ -108,13 +108,4 @@ std::vector<Tensor> meshgrid(TensorList tensors, std::string_view indexing) {
   return broadcast_tensors(axes);
 }
 
-std::vector<Tensor> Tensor::tensor_split(int64_t sections, int64_t dim) const {
-  if (sections < 1) fail("tensor_split: the number of sections must be positive, but is %d", sections);
-  const int64_t length = size(dim);
-  Sizes lengths;
-  for (int64_t i = 0; i < sections; ++i)
-    lengths.push_back(length / sections + (i < length % sections ? 1 : 0));
-  return split_with_sizes(lengths, dim);
-}
-
 }  // namespace lazuli

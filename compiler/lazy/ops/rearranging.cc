@@ -177,8 +177,4 @@ Tensor Tensor::view(DType dtype) const {
   return record(kBitcast, dtype, shape, {.operands = {*this}});
 }
 
-Tensor Tensor::swapaxes(int64_t dim0, int64_t dim1) const { return transpose(dim0, dim1); }
-Tensor Tensor::ravel() const { return contiguous().view({sym_numel()}); }
-Tensor Tensor::detach() const { return alias(); }
-
 }  // namespace lazuli

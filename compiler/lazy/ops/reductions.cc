@@ -182,6 +182,18 @@ Tensor Tensor::all(DimList dims, bool keepdim) const {
   return logical(kAll, *this, dim_set("all", dims, dim()), keepdim);
 }
 
+Tensor Tensor::sum_to_size(SizeList shape) const {
+  if (!broadcasts_to(shape, sym_sizes())) {
+    fail("sum_to_size: the shape %s does not broadcast to %s", shape.to_string(), type_string(*this));
+  }
+  const int64_t added = dim() - std::ssize(shape);
+  DimSet dims = 0;
+  for (int64_t d = 0; d < dim(); ++d) {
+    if (d < added || shape[d - added] == 1) dims |= dim_bit(d);
+  }
+  return record_reduction(kSum, float_or_int64(dtype()), {*this}, dims, /*keepdim=*/false).view(shape);
+}
+
 Tensor Tensor::count_nonzero(DimList dims) const { return to(kBool).sum(dims); }
 
 }  // namespace lazuli

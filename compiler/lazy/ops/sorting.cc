@@ -1,6 +1,8 @@
 // Sorting, selecting by order, and searching.
 #include "lazuli/ir/library/sorting.h"
 
+#include <cmath>
+
 #include "lazuli/compiler/lazy/functions.h"
 #include "lazuli/compiler/lazy/ops/reducing.h"
 #include "lazuli/ir/slicing.h"
@@ -91,6 +93,19 @@ TensorPair Tensor::median(int64_t dim, bool keepdim) const {
 
 Tensor Tensor::median() const {
   return sym_numel() == 0 && is_floating_point() ? new_full({}, kNan) : std::get<0>(flatten().median(0));
+}
+
+Tensor Tensor::quantile(double q, std::optional<int64_t> dim, bool keepdim) const {
+  require_float("quantile", *this);
+  require_elements("quantile", *this, kAllDims);
+  if (!(q >= 0 && q <= 1)) fail("quantile: q must lie in [0, 1], but is %g", q);
+  if (!dim || this->dim() == 0) return flatten().quantile(q, 0).view(Sizes(keepdim ? this->dim() : 0, 1));
+  const Tensor sorted = std::get<0>(sort(*dim));
+  const double place = q * static_cast<double>(size(*dim) - 1);
+  const auto at = [&](double position) { return sorted.narrow(*dim, static_cast<int64_t>(position), 1); };
+  const Tensor between = at(place).lerp(at(std::ceil(place)), place - std::floor(place));
+  const Tensor result = between.masked_fill(at(-1).isnan(), kNan);
+  return keepdim ? result : result.squeeze(*dim);
 }
 
 Tensor Tensor::searchsorted(TensorOrScalar values, bool out_int32, bool right,

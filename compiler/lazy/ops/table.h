@@ -36,6 +36,9 @@ LAZULI_UNARY_OP(tan)
 LAZULI_UNARY_OP(asin)
 LAZULI_UNARY_OP(acos)
 LAZULI_UNARY_OP(atan)
+LAZULI_UNARY_OP(arcsin)
+LAZULI_UNARY_OP(arccos)
+LAZULI_UNARY_OP(arctan)
 LAZULI_UNARY_OP(sinh)
 LAZULI_UNARY_OP(cosh)
 LAZULI_UNARY_OP(tanh)
@@ -167,6 +170,7 @@ LAZULI_OP(Tensor, any, (), ())
 LAZULI_OP(Tensor, any, (DimList dims, bool keepdim = false), (dims, keepdim))
 LAZULI_OP(Tensor, all, (), ())
 LAZULI_OP(Tensor, all, (DimList dims, bool keepdim = false), (dims, keepdim))
+LAZULI_OP(Tensor, sum_to_size, (SizeList shape), (shape))
 LAZULI_OP(Tensor, count_nonzero, (DimList dims = {}), (dims))
 
 // statistics.cc
@@ -210,6 +214,8 @@ LAZULI_OP(Tensor, argsort, (bool stable, int64_t dim, bool descending = false), 
 LAZULI_OP(TensorPair, topk, (Size k, int64_t dim = -1, bool largest = true, bool sorted = true),
           (k, dim, largest, sorted))
 LAZULI_OP(TensorPair, kthvalue, (Size k, int64_t dim = -1, bool keepdim = false), (k, dim, keepdim))
+LAZULI_OP(Tensor, quantile, (double q, std::optional<int64_t> dim = {}, bool keepdim = false),
+          (q, dim, keepdim))
 LAZULI_OP(Tensor, median, (), ())
 LAZULI_OP(TensorPair, median, (int64_t dim, bool keepdim = false), (dim, keepdim))
 LAZULI_OP(Tensor, searchsorted,
@@ -234,7 +240,15 @@ LAZULI_WRITING_OP(triu, (Size diagonal = 0), (diagonal))
 LAZULI_OP(Tensor, diag, (int64_t diagonal = 0), (diagonal))
 LAZULI_OP(Tensor, diag_embed, (int64_t offset = 0, int64_t dim1 = -2, int64_t dim2 = -1),
           (offset, dim1, dim2))
+
+// view_forms.cc
+
+LAZULI_OP(Tensor, squeeze, (IntArrayRef dims), (dims))
+LAZULI_OP(Tensor, movedim, (IntArrayRef sources, IntArrayRef destinations), (sources, destinations))
+LAZULI_OP(Tensor, moveaxis, (IntArrayRef sources, IntArrayRef destinations), (sources, destinations))
 LAZULI_OP(Tensor, swapaxes, (int64_t dim0, int64_t dim1), (dim0, dim1))
+LAZULI_OP(Tensor, swapdims, (int64_t dim0, int64_t dim1), (dim0, dim1))
+LAZULI_OP(std::vector<Tensor>, split, (SizeList sizes, int64_t dim = 0), (sizes, dim))
 LAZULI_OP(Tensor, ravel, (), ())
 LAZULI_OP(Tensor, detach, (), ())
 LAZULI_OP(std::vector<Tensor>, tensor_split, (int64_t sections, int64_t dim = 0), (sections, dim))

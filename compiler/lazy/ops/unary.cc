@@ -61,6 +61,9 @@ Tensor Tensor::lgamma() const { return unary<Op::kLgamma>("lgamma", kToFloat, *t
 Tensor Tensor::square() const { return pow(2); }
 Tensor Tensor::deg2rad() const { return mul(std::numbers::pi / 180); }
 Tensor Tensor::rad2deg() const { return mul(180 / std::numbers::pi); }
+Tensor Tensor::arcsin() const { return asin(); }
+Tensor Tensor::arccos() const { return acos(); }
+Tensor Tensor::arctan() const { return atan(); }
 Tensor Tensor::sgn() const { return sign(); }
 
 // Unlike the primitive, it gives 0 for NaN.
