@@ -15,7 +15,7 @@ Handle ramp(In x) { return ir::clamp(x + 3, 0, 6) / 6; }
 Handle leaky(In x, In slope) { return ir::select(ir::gt(x, 0), x, x * slope); }
 
 // A float argument must not make integers acceptable.
-const Tensor& floats(const char* op, const Tensor& x) {
+Tensor floats(const char* op, const Tensor& x) {
   require_float(op, x);
   return x;
 }

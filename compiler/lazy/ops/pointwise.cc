@@ -2,6 +2,8 @@
 
 #include <absl/container/inlined_vector.h>
 
+#include <algorithm>
+
 namespace lazuli::lazy {
 namespace {
 
@@ -15,23 +17,40 @@ DType dtype_under(const char* op, Typing typing, DType common) {
   return typing == kToFloat ? float_or_default(common) : common;
 }
 
-}  // namespace
+// The usual case, which needs no promotion and no broadcasting.
+bool leaves_type_alone(const Operand& operand, DType dtype, SizeList shape) {
+  if (const Tensor* tensor = operand.tensor())
+    return tensor->dtype() == dtype && tensor->sym_sizes() == shape;
+  return is_float(dtype) || (is_integer(dtype) && !is_float(operand.dtype()));
+}
 
-Tensor record_pointwise(const Recipe& recipe, Typing typing, ArrayRef<Operand> operands) {
-  const DType dtype = dtype_under(recipe.name, typing, common_dtype(recipe.name, operands));
-  Sizes shape;
+Tensor record_in(const Recipe& recipe, Typing typing, DType common, SizeList shape,
+                 ArrayRef<Operand> operands) {
+  const DType dtype = dtype_under(recipe.name, typing, common);
+  // A scalar keeps its precision in arithmetic on halves, but is compared as a half.
+  const DType scalar_dtype = typing == kPredicate ? dtype : math_dtype(dtype);
   absl::InlinedVector<Operand, 4> converted;
   for (const Operand& operand : operands) {
-    if (operand.tensor() != nullptr) {
-      broadcast_into(recipe.name, shape, operand.sizes());
-      converted.push_back(operand);
-    } else {
-      // A scalar keeps its precision in arithmetic on halves, but is compared as a half.
-      converted.push_back(operand.scalar().to(typing == kPredicate ? dtype : math_dtype(dtype)));
-    }
+    converted.push_back(operand.tensor() != nullptr ? operand : operand.scalar().to(scalar_dtype));
   }
   return record(recipe, typing == kPredicate ? kBool : dtype, shape,
                 {.operands = converted, .attributes = {static_cast<int64_t>(dtype)}});
+}
+
+}  // namespace
+
+Tensor record_pointwise(const Recipe& recipe, Typing typing, ArrayRef<Operand> operands) {
+  if (const Tensor* first = operands[0].tensor()) {
+    const DType dtype = first->dtype();
+    const SizeList shape = first->sym_sizes();
+    const auto follows = [&](const Operand& operand) { return leaves_type_alone(operand, dtype, shape); };
+    if (std::ranges::all_of(operands.subspan(1), follows))
+      return record_in(recipe, typing, dtype, shape, operands);
+  }
+  const DType common = common_dtype(recipe.name, operands);
+  Sizes shape;
+  for (const Operand& operand : operands) broadcast_into(recipe.name, shape, operand.sizes());
+  return record_in(recipe, typing, common, shape, operands);
 }
 
 Handles formula_operands(const Inputs& in) {
