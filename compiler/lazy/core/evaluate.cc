@@ -146,8 +146,8 @@ void blame(const NodeRefs& checked) {
     const NodeRefs roots = node->recipe->build != nullptr ? NodeRefs{node} : watchers_of(*node);
     try {
       evaluate(roots, Purpose::kBlame);
-    } catch (
-        const Error&) {  // NOLINT(bugprone-empty-catch): the node is marked, and the first error is reported.
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+      // The node is marked, and the caller reports the first error.
     }
   }
 }

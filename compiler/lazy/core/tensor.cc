@@ -41,8 +41,9 @@ void Tensor::release() noexcept {
 }
 
 Tensor& Tensor::operator=(const Tensor& other) & {
+  if (this == &other || is_same(other)) return *this;
   Tensor copy = other;
-  if (state_ != nullptr && state_ != copy.state_) state_->storage->note_rebind();
+  if (state_ != nullptr) state_->storage->note_rebind();
   std::swap(state_, copy.state_);
   return *this;
 }

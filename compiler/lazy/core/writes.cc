@@ -60,14 +60,13 @@ void store(const TensorState& state, const Geometry& geometry, const NodeRef& so
   flush_if_due(*written);
 }
 
-const Tensor& fill(const Tensor& destination, const NodeRef& value) {
+void fill(const Tensor& destination, const NodeRef& value) {
   const TensorState& state = TensorState::of(destination);
   Geometry distinct = state.geometry;
   for (int64_t d = 0; d < distinct.rank(); ++d) {
     if (distinct.strides[d] == 0) distinct.sizes[d] = ir::min(distinct.sizes[d], 1);
   }
   store(state, distinct, value);
-  return destination;
 }
 
 // Writes to a view of a copy, and returns the copy.
@@ -101,7 +100,7 @@ const Tensor& lazy::write(const char* op, const Tensor& destination, const Tenso
   if (!state.is_whole && ir::overlap_of(state.geometry) != ir::Overlap::kNone)
     refuse_overlap(op, destination);
   store(state, state.geometry, read(result));
-  return destination;
+  return destination;  // NOLINT(bugprone-return-const-ref-from-parameter): as an in-place op does.
 }
 
 const Tensor& Tensor::copy_(const Tensor& source) const {
@@ -114,13 +113,15 @@ const Tensor& Tensor::copy_(const Tensor& source) const {
 }
 
 const Tensor& Tensor::fill_(Scalar value) const {
-  return fill(*this, lazy::Node::from_scalar(value.to(dtype())));
+  fill(*this, lazy::Node::from_scalar(value.to(dtype())));
+  return *this;
 }
 
 const Tensor& Tensor::fill_(const Tensor& value) const {
   if (value.dim() != 0)
     fail("fill_: the value must have no dims, but is %s; use copy_()", type_string(value));
-  return fill(*this, lazy::read(value));
+  fill(*this, lazy::read(value));
+  return *this;
 }
 
 const Tensor& Tensor::resize_(SizeList shape) const {

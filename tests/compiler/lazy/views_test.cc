@@ -85,6 +85,11 @@ TEST(ViewsTest, ExpandAddsKeepsAndExpands) {
   EXPECT_REFUSED(x.expand({INT64_MAX, 3, 1}), "overflows");
 }
 
+TEST(ViewsTest, ExpandReachesPastThirtyTwoBits) {
+  constexpr int64_t kCount = (int64_t{1} << 31) + 5;
+  EXPECT_EQ(tensor({1}, kInt8).expand(kCount).sum().item<int64_t>(), kCount);
+}
+
 TEST(AsStridedTest, LiesOverTheStorage) {
   const Tensor b = counting({10});
   EXPECT_THAT(b.slice(0, 4).as_strided({2, 2}, {1, 2}) * 1, holds({4, 6, 5, 7}));
