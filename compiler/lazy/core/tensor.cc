@@ -40,8 +40,9 @@ void Tensor::release() noexcept {
   if (state_->references.remove()) delete state_;
 }
 
+// NOLINTNEXTLINE(bugprone-unhandled-self-assignment): is_same covers it.
 Tensor& Tensor::operator=(const Tensor& other) & {
-  if (this == &other || is_same(other)) return *this;
+  if (is_same(other)) return *this;
   Tensor copy = other;
   if (state_ != nullptr) state_->storage->note_rebind();
   std::swap(state_, copy.state_);
