@@ -9,27 +9,37 @@ using namespace lazy;
 
 namespace {
 
-const Tensor& take_geometry(const char* op, const Tensor& x, const Tensor& view) {
+void take_geometry(const char* op, const Tensor& x, const Tensor& view) {
   TensorState& state = TensorState::of(x);
   if (const Trace* trace = Trace::current(); trace != nullptr && !trace->is_local(*state.storage)) {
     fail("%s: inside %s, only a tensor that the function made can change its shape", op, trace->op());
   }
   state.geometry = TensorState::of(view).geometry;
   state.is_whole = TensorState::of(view).is_whole;
-  return x;
 }
 
 }  // namespace
 
-const Tensor& Tensor::squeeze_() const { return take_geometry("squeeze_", *this, squeeze()); }
-const Tensor& Tensor::squeeze_(int64_t dim) const { return take_geometry("squeeze_", *this, squeeze(dim)); }
-const Tensor& Tensor::unsqueeze_(int64_t dim) const {
-  return take_geometry("unsqueeze_", *this, unsqueeze(dim));
+const Tensor& Tensor::squeeze_() const {
+  take_geometry("squeeze_", *this, squeeze());
+  return *this;
 }
-const Tensor& Tensor::t_() const { return take_geometry("t_", *this, t()); }
+const Tensor& Tensor::squeeze_(int64_t dim) const {
+  take_geometry("squeeze_", *this, squeeze(dim));
+  return *this;
+}
+const Tensor& Tensor::unsqueeze_(int64_t dim) const {
+  take_geometry("unsqueeze_", *this, unsqueeze(dim));
+  return *this;
+}
+const Tensor& Tensor::t_() const {
+  take_geometry("t_", *this, t());
+  return *this;
+}
 
 const Tensor& Tensor::transpose_(int64_t dim0, int64_t dim1) const {
-  return take_geometry("transpose_", *this, transpose(dim0, dim1));
+  take_geometry("transpose_", *this, transpose(dim0, dim1));
+  return *this;
 }
 
 Tensor Tensor::squeeze(IntArrayRef dims) const {
