@@ -17,6 +17,7 @@ constexpr double kLoad = 0.35;
 constexpr double kStore = 1;
 constexpr double kShuffle = 0.7;
 constexpr double kLaneAccess = 1.1;
+constexpr double kRowJump = 1.5;
 constexpr double kLoopTurn = 0.7;
 constexpr double kAccumulatorLatency = 4;
 constexpr double kSpill = 1;
@@ -107,9 +108,10 @@ CostModel::Operation CostModel::describe_access(const Index& address, DType dtyp
   return access;
 }
 
-bool CostModel::has_unit_stride(size_t loop) const {
-  return std::ranges::any_of(operations_,
-                             [&](const Operation& o) { return !o.strides.empty() && o.strides[loop] == 1; });
+bool CostModel::is_transposed(int loop, int lanes) const {
+  return std::ranges::any_of(operations_, [&](const Operation& access) {
+    return !access.strides.empty() && access.strides[loop] == 1 && access.strides[lanes] != 0;
+  });
 }
 
 double CostModel::registers(int bytes, int width) const {
@@ -203,12 +205,18 @@ CostModel::Price CostModel::price_reduction(const Schedule& schedule, const Redu
   for (const Operation& operation : reduction.body) {
     const double count = copies(schedule, operation.loops, unrolled_lanes);
     double cycles = cycles_of(operation, schedule.tiles, lane_loop, width);
-    if (!has_own_lanes && std::ranges::count(schedule.packed, operation.expr) > 0) {
+    const bool is_packed = !has_own_lanes && std::ranges::count(schedule.packed, operation.expr) > 0;
+    if (is_packed) {
       double reuses = 1;
       for (const size_t i : std::span(schedule.order).subspan(schedule.panel_depth))
         reuses *= turns(schedule, i);
       const bool is_transposed = std::ranges::count(operation.strides, 1) > 0 && cycles > 3 * kShuffle;
       cycles = kLoad + (kStore + (is_transposed ? 3 * kShuffle : cycles)) / reuses;
+    }
+    // A walk down columns fetches ahead badly, unless each step covers much of a row.
+    if (!has_own_lanes && !is_packed && has(operation.loops, lane_loop) && !operation.strides.empty() &&
+        std::abs(operation.strides.back()) > schedule.tiles[lane_loop].size()) {
+      cycles += kRowJump / schedule.tiles[lane_loop].unroll;
     }
     turn.cycles += count * cycles;
     turn.instructions += count * cycles / kInstruction;
@@ -292,7 +300,7 @@ Schedule CostModel::complete(std::vector<Tile> tiles) const {
   }
   if (stage_.kind == Stage::Kind::kScan) {
     const size_t scanned = std::ranges::find_if(stage_.loops, &Loop::ordered) - stage_.loops.begin();
-    double wait = 3 * kAccumulatorLatency;  // For the carry, unless inner loops give other work.
+    double wait = (static_cast<int>(scanned) == vector_loop ? 1 : 3) * kAccumulatorLatency;  // Unless inner loops give other work.
     for (size_t i = scanned + 1; i < stage_.loops.size(); ++i) wait /= turns(schedule, i);
     const double prefix =
         has(uint64_t{1} << scanned, vector_loop) ? std::log2(width) * registers(4, width) * 2 * kShuffle : 0;

@@ -16,7 +16,8 @@ class CostModel {
   int native_width() const { return native_width_; }
   bool has_reduction() const { return !reductions_.empty(); }
   size_t operation_count() const { return operations_.size(); }
-  bool has_unit_stride(size_t loop) const;
+  // Whether some access is dense along `loop`, and not along `lanes`.
+  bool is_transposed(int loop, int lanes) const;
 
  private:
   using LoopSet = uint64_t;  // A bit for each loop: the stage's, then those of the operation's reduction.

@@ -179,6 +179,7 @@ ExprRef Exprs::fold_logic(Op op, const ExprList& operands) {
   const auto is_true = [](ExprRef e) { return e->constant.bits() != 0; };
   if (op == Op::kSelect && is_known(operands[0])) return operands[is_true(operands[0]) ? 1 : 2];
   if (op == Op::kSelect && operands[1] == operands[2]) return operands[1];
+  if (op == Op::kSelect && is_known(operands[1]) && is_known(operands[2]) && is_true(operands[1])) return operands[0];
   if (op == Op::kNot && is_known(operands[0])) return constant(!is_true(operands[0]), kBool);
   if (op != Op::kAnd && op != Op::kOr) return nullptr;
   for (const int side : {0, 1}) {
@@ -237,6 +238,11 @@ ExprRef Exprs::apply(Op op, ExprList operands, DType dtype) {
 ExprRef Exprs::apply(Op op, ExprList operands) {
   const DType dtype = is_comparison(op) ? kBool : operands.back()->dtype;
   return apply(op, std::move(operands), dtype);
+}
+
+ExprRef Exprs::lies_below(ExprRef value, const Index& end) {
+  const DType dtype = value->dtype == kInt32 ? kUInt32 : kUInt64;
+  return apply(Op::kLt, {convert(value, dtype), index(max(end, 0), dtype)});
 }
 
 ExprRef Exprs::shuffle(ExprRef a, ExprRef b, int source_width, std::vector<int> mask) {

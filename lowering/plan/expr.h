@@ -133,6 +133,8 @@ class Exprs {
   ExprRef convert(ExprRef value, DType dtype) { return apply(Op::kConvert, {value}, dtype); }
   ExprRef select(ExprRef condition, ExprRef a, ExprRef b) { return apply(Op::kSelect, {condition, a, b}); }
   ExprRef both(ExprRef a, ExprRef b) { return apply(Op::kAnd, {a, b}); }
+  // 0 <= value < end, for an i32 or i64, in one comparison.
+  ExprRef lies_below(ExprRef value, const Index& end);
   ExprRef shuffle(ExprRef a, ExprRef b, int source_width, std::vector<int> mask);
   ExprRef reduce(const Fold& fold, std::vector<Loop> loops, std::span<const ExprRef> inputs,
                  std::span<const ExprRef> initial_values);

@@ -79,6 +79,11 @@ ExprList accumulate(Exprs& exprs, const Fold& fold, const ExprList& accumulated,
   if (fold.of_products && value->kind == Expr::Kind::kApply && value->op == Op::kMul) {
     return {exprs.apply(Op::kFma, {value->operands[0], value->operands[1], accumulated.front()})};
   }
+  if (is_float(value->dtype) && (fold.combiner == Combiner::kMax || fold.combiner == Combiner::kMin)) {
+    // Leaving the two zeros unordered halves the instructions.
+    const ExprRef wins = exprs.apply(seeks_highest(fold.combiner) ? Op::kGt : Op::kLt, {value, accumulated.front()});
+    return {exprs.select(exprs.apply(Op::kNe, {value, value}), value, exprs.select(wins, value, accumulated.front()))};
+  }
   return {exprs.apply(ir::op_of(fold.combiner), {accumulated.front(), value})};
 }
 

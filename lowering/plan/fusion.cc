@@ -37,6 +37,10 @@ bool is_free(const ir::Node& node) {
          (kind == ir::OpKind::kView && !has_guards(node));
 }
 
+bool folds_into_index(Op op) {
+  return op == Op::kAdd || op == Op::kSub || op == Op::kMul || op == Op::kConvert || (op >= Op::kEq && op <= Op::kSelect);
+}
+
 class Chooser : ElementBuilder {
  public:
   Chooser(Exprs& exprs, const ir::Graph& graph) : ElementBuilder(exprs), facts_(graph.nodes().size()) {
@@ -58,6 +62,8 @@ class Chooser : ElementBuilder {
   struct Facts {
     int readers = 0;
     double cost = 1;  // Of one element, with the operands that only this node reads.
+    bool is_positional = false;   // It is integer arithmetic on positions, which folds into an index.
+    bool ends_reduction = false;  // It is a reduction loop, or all that becomes of one: storing it costs nothing more.
     int overwritten_at = INT32_MAX;
     int inlined_ops = 0;
     std::vector<Request> requests;
@@ -71,8 +77,19 @@ class Chooser : ElementBuilder {
   }
 
   void estimate_cost(const ir::Node& node) {
-    if (node.op() == Op::kConstant && can_inline(node)) facts(node).cost = 0;
-    if (!can_inline(node) || needs_reduction_loop(node) || node.operands().empty()) return;
+    Facts& own = facts(node);
+    if (!can_inline(node)) return;
+    if (node.op() == Op::kConstant) own.cost = 0;
+    const bool is_elementwise = ir::info(node.op()).kind == ir::OpKind::kElementwise;
+    const auto is_positional = [&](const ir::Value& operand) { return facts(operand).is_positional; };
+    const auto only_reads_reduction = [&](const ir::Value& x) {
+      return facts(x).ends_reduction && facts(x).readers == 1 && x.type().element_count() == node.type().element_count();
+    };
+    own.is_positional = (is_free(node) || (is_elementwise && folds_into_index(node.op()))) && !is_float(node.type().dtype) &&
+                        std::ranges::all_of(node.operands(), is_positional);
+    own.ends_reduction = needs_reduction_loop(node) ||
+                         ((is_elementwise || is_free(node)) && std::ranges::any_of(node.operands(), only_reads_reduction));
+    if (own.is_positional || needs_reduction_loop(node) || node.operands().empty()) return;
     const auto operand_cost = [&](const ir::Value& operand) {
       const Facts& known = facts(operand);
       const bool is_shared = known.readers > 1 || operand.shape().empty() || node.op() == Op::kExpand;
@@ -83,9 +100,8 @@ class Chooser : ElementBuilder {
       cost = node.op() == Op::kConcatenate ? std::max(cost, operand_cost(operand))
                                            : cost + operand_cost(operand);
     }
-    const bool is_elementwise = ir::info(node.op()).kind == ir::OpKind::kElementwise;
     cost += is_elementwise ? ir::info(node.op()).cost : is_free(node) ? 0 : 1;
-    facts(node).cost = cost * estimate(reduction_length(node));
+    own.cost = cost * estimate(reduction_length(node));
   }
 
   ExprRef read(const ir::Value& value, const Shape& position) override {
@@ -107,14 +123,28 @@ class Chooser : ElementBuilder {
                                [&](const Index& x) { return exprs_.depends_on(x, loop.id()); });
   }
 
+  // How many iterations in a row give one position: the loop will be split there, and those unrolled.
+  int64_t repeats(const Request& request, const Loop& loop) {
+    const auto is_affine = [&](const Index& x) { return exprs_.direct_stride_of(x, loop.id()).has_value(); };
+    if (std::ranges::all_of(request.position, is_affine)) return 1;
+    for (int64_t count = kTinyExtent; count > 1; --count) {
+      const Loop within = exprs_.loop(count);
+      Rewriter split(exprs_);
+      split.bind(loop.id(), exprs_.loop(floor_div(loop.end, count)).variable * count + within.variable);
+      const auto varies = [&](const Index& x) { return exprs_.depends_on(split(x), within.id()); };
+      if (exact_quotient(loop.end, count) && std::ranges::none_of(request.position, varies)) return count;
+    }
+    return 1;
+  }
+
   // Inner loops that the position ignores do not repeat the work, nor do unrolled ones.
-  double evaluations(const Request& request) const {
+  double evaluations(const Request& request) {
     double count = 1;
     bool is_hoisted = true;
     for (const Loop& loop : std::views::reverse(request.loops)) {
       const bool varies = varies_with(request, loop);
       is_hoisted = is_hoisted && !varies;
-      if (varies || (!is_hoisted && !loop.is_tiny())) count *= loop.trips;
+      if (varies || (!is_hoisted && !loop.is_tiny())) count *= loop.trips / static_cast<double>(repeats(request, loop));
     }
     return count;
   }
@@ -164,8 +194,8 @@ class Chooser : ElementBuilder {
 
   static bool runs_scalar(const Request& request) {
     return request.stage_kind == Stage::Kind::kScatter &&
-           std::ranges::all_of(request.loops,
-                               [](const Loop& loop) { return loop.ordered || loop.is_tiny(); });
+           std::ranges::all_of(request.loops, [](const Loop& loop) { return loop.ordered || loop.is_tiny(); }) &&
+ (request.loops.empty() || request.loops.back().trips < kShortestBatchedScatter);
   }
 
   // Empty if the node is inlined.
@@ -180,8 +210,7 @@ class Chooser : ElementBuilder {
     if (is_free(node)) return "";
     if (any([&](const Request& r) { return facts_[r.stage].inlined_ops > kMostOpsInStage; }))
       return "its reader is too large";
-    if (needs_reduction_loop(node)) {
-      return known.requests.size() == 1 && is_epilogue(known.requests.front())
+    if (known.ends_reduction) { return known.requests.size() == 1 && is_epilogue(known.requests.front())
                  ? ""
                  : "it is a reduction that is read again";
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 
 #include "lazuli/lowering/plan/fold.h"
 #include "lazuli/lowering/plan/shuffles.h"
@@ -36,6 +37,8 @@ class Nest {
         rows_.push_back(Rewriter(exprs).bind(lane->id, min(i, lane->second))(copy));
     }
   }
+
+  void run_only_if(const Index& slack) { loops_.insert(loops_.begin(), exprs_.loop(clamp(slack + 1, 0, 1))); }
 
   // The results of each copy.
   std::vector<ExprList> lower(const ExprList& copies, Statements& out) {
@@ -112,16 +115,36 @@ class Nest {
 
 }  // namespace
 
-Rewriter lower_reductions(Exprs& exprs, const Schedule& schedule, std::span<const ExprRef> roots,
-                          Statements& out) {
+std::vector<std::pair<ExprRef, Index>> guarded_reductions(std::span<const ExprRef> roots) {
+  absl::flat_hash_map<ExprRef, Index> used_if;  // 0 stands for always.
+  const auto use = [&](ExprRef expr, const Index& slack) {
+    Index& known = used_if.try_emplace(expr, slack).first->second;
+    if (known != slack) known = 0;
+  };
+  for (const ExprRef root : roots) use(root, 0);
+  std::vector<std::pair<ExprRef, Index>> guarded;
+  for (const ExprList all = post_order(roots); const ExprRef expr : std::views::reverse(all)) {
+    const Index slack = used_if.at(expr);
+    if (expr->kind == Expr::Kind::kReduce && slack != 0) guarded.emplace_back(expr, slack);
+    const bool chooses = expr->kind == Expr::Kind::kApply && expr->op == Op::kSelect && expr->operands[0]->kind == Expr::Kind::kGuard;
+    for (size_t i = 0; i < expr->operands.size(); ++i) {
+      const Index& condition = expr->operands[0]->index;
+      use(expr->operands[i], !chooses || i == 0 ? slack : i == 1 ? condition : -condition - 1);
+    }
+  }
+  return guarded;
+}
+
+Rewriter lower_reductions(Exprs& exprs, const Schedule& schedule, std::span<const ExprRef> roots, const absl::flat_hash_map<VariableId, Index>& needed, Statements& out) {
   std::map<VariableId, ExprList> copies_by_loop;
   for (const ExprRef expr : post_order(roots)) {
     if (expr->kind == Expr::Kind::kReduce) copies_by_loop[expr->loops.front().id()].push_back(expr);
   }
   Rewriter rewriter(exprs);
   for (const auto& [loop, copies] : copies_by_loop) {
-    const std::vector<ExprList> results =
-        Nest(exprs, copies, schedule.reductions.at(loop)).lower(copies, out);
+    Nest nest(exprs, copies, schedule.reductions.at(loop));
+    if (const auto slack = needed.find(loop); slack != needed.end()) nest.run_only_if(slack->second);
+    const std::vector<ExprList> results = nest.lower(copies, out);
     for (size_t copy = 0; copy < copies.size(); ++copy) {
       for (int64_t i = 0; i < std::ssize(results[copy]); ++i)
         rewriter.replace(exprs.result(copies[copy], i), results[copy][i]);

@@ -26,7 +26,7 @@ class Search {
     }
     consider(with_tiny_loops_unrolled(-1), -1);
     for (int i = 0; i < std::ssize(stage.loops); ++i) {
-      const bool scans_in_lanes = stage.kind == Stage::Kind::kScan && stage.fold.may_reorder();
+      const bool scans_in_lanes = stage.kind == Stage::Kind::kScan && stage.fold.may_reorder() && i + 1 == std::ssize(stage.loops);
       if (can_tile_[i] && (!stage.loops[i].ordered || scans_in_lanes)) consider_lanes_on(i);
     }
   }
@@ -60,6 +60,7 @@ class Search {
     };
     try_tile({1, native});
     if (!model_.has_reduction()) {
+      if (getenv("LZW") && trips >= native * atoi(getenv("LZW")) && loop + 1 == std::ssize(tiles)) { tiles[loop] = {1, native * atoi(getenv("LZW"))}; best = model_.complete(tiles); return; }
       // Two registers side by side hide the latency of a long chain.
       if (2 * native <= needed && trips >= 2 * native) try_tile({1, 2 * native});
       return;
@@ -76,7 +77,7 @@ class Search {
     for (int i = 0; i < std::ssize(tiles); ++i) {
       const Loop& loop = stage_.loops[i];
       if (i == vector_loop || !can_tile_[i] || loop.ordered || tiles[i].unroll > 1) continue;
-      if (!model_.has_reduction() && (vector_loop < 0 || !model_.has_unit_stride(i))) continue;
+      if (!model_.has_reduction() && (vector_loop < 0 || !model_.is_transposed(i, vector_loop))) continue;
       for (const int unroll : {2, 3, 4, 5, 6, 7, 8, 12, 16}) {
         if (unroll > loop.trips || (!model_.has_reduction() && unroll % kTransposedRun != 0)) continue;
         std::vector<Tile> unrolled = tiles;

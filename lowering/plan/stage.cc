@@ -9,6 +9,12 @@ BufferId Workspace::new_buffer(DType dtype, const Index& elements, std::string r
   return static_cast<BufferId>(buffers.size() - 1);
 }
 
+BufferId Workspace::new_scratch(DType dtype, const Index& elements, std::string reason) {
+  const BufferId buffer = new_buffer(dtype, elements, std::move(reason));
+  buffers[buffer].home = BufferInfo::Home::kScratch;
+  return buffer;
+}
+
 BufferId Workspace::owner(BufferId buffer) const {
   while (buffers[buffer].host >= 0) buffer = buffers[buffer].host;
   return buffer;

@@ -39,6 +39,7 @@ struct Workspace {
   std::vector<BufferInfo> buffers;
 
   BufferId new_buffer(DType dtype, const Index& elements, std::string reason);
+  BufferId new_scratch(DType dtype, const Index& elements, std::string reason);
   // The buffer whose memory `buffer` lives in.
   BufferId owner(BufferId buffer) const;
   ExprRef load(BufferId buffer, const Index& address) {
@@ -51,6 +52,9 @@ struct Write {
   Index address;
   ExprRef value;
 };
+
+// A scatter whose innermost loop is ordered and this long computes its updates in vectors, a batch at a time.
+inline constexpr double kShortestBatchedScatter = 32;
 
 // A loop nest that computes some values at each point, and then stores them.
 struct Stage {

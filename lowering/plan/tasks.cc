@@ -19,7 +19,9 @@ constexpr double kLargestTask = 200000;
 constexpr double kSlabBytes = 16 * 1024;
 constexpr double kPanelRowsBytes = 4 * 1024 * 1024;
 constexpr double kFewestPanelRows = 96;
-constexpr double kFewestPanelTasks = 8;
+constexpr double kFewestPanelTasks = 16;
+// Tasks that walk down the same rows should not meet in cache lines.
+constexpr double kFewestColumns = 256;
 
 // Each task takes `size` iterations of a loop.
 struct Cut {
@@ -59,34 +61,34 @@ Index cycles_at_run_time(const Exprs& exprs, const Stage& stage, double cycles) 
       kPrecision);
 }
 
-std::vector<Cut> cut_by_schedule(const Exprs& exprs, const Stage& stage, const Schedule& schedule,
-                                 double cycles) {
+// Each task packs its own panel, so a loop that reuses one is cut only for cache, or for want of tasks.
+double rows_for_panel(const Exprs& exprs, const Stage& stage, const Schedule& schedule, size_t depth, double tasks) {
+  double inner_rows = 1;
+  for (const size_t i : std::span(schedule.order).subspan(depth + 1)) inner_rows *= stage.loops[i].trips;
+  const double fitting = kPanelRowsBytes / (4 * longest_reduction(exprs, stage) * inner_rows);
+  const double trips = stage.loops[schedule.order[depth]].trips;
+  return std::max(std::min(trips / std::ceil(kFewestPanelTasks / tasks), fitting), kFewestPanelRows / inner_rows);
+}
+
+std::vector<Cut> cut_by_schedule(const Exprs& exprs, const Stage& stage, const Schedule& schedule, double cycles) {
   std::vector<Cut> cuts;
   const double wanted = std::clamp(cycles / kWantedTasks, kSmallestTask, kLargestTask);
   double tasks = 1;
+  bool is_inside_ordered_loop = false;
   for (size_t depth = 0; depth < stage.loops.size(); ++depth) {
     const size_t i = schedule.order[depth];
     const Loop& loop = stage.loops[i];
     const int unit = schedule.tiles[i].size();
-    if (loop.ordered && cuts.empty() && stage.kind != Stage::Kind::kUpdate) continue;
+    is_inside_ordered_loop = is_inside_ordered_loop || loop.ordered;
+    if (loop.ordered && cuts.empty()) continue;
     if (loop.ordered || !exprs.variables_of(loop.end).empty()) break;
     if (loop.end.is_constant() && loop.trips <= unit) continue;
-    double rows = wanted / (cycles / tasks / loop.trips);
     const bool reuses_panel = !schedule.packed.empty() && depth >= schedule.panel_depth;
-    if (reuses_panel) {  // Each task packs its own, so cut here only for cache or for want of tasks.
-      const double row_bytes = 4 * longest_reduction(exprs, stage) *
-                               trips_of(std::span(stage.loops).subspan(i + 1)) /
-                               stage.loops[schedule.order[schedule.panel_depth - 1]].trips;
-      rows = std::max(std::min(loop.trips * tasks / kFewestPanelTasks,
-                               kPanelRowsBytes / std::max(row_bytes, 4 * longest_reduction(exprs, stage))),
-                      kFewestPanelRows);
-      if (rows * 1.5 > loop.trips && loop.end.is_constant()) break;
-    } else if (std::ranges::any_of(std::span(schedule.order).first(depth),
-                                   [&](size_t outer) { return stage.loops[outer].ordered; })) {
-      rows = std::max(rows, 256.0);  // Each task walks the ordered loop anew, and shares no cache line.
-    }
+    double rows = reuses_panel ? rows_for_panel(exprs, stage, schedule, depth, tasks) : wanted * tasks * loop.trips / cycles;
+    if (is_inside_ordered_loop) rows = std::max(rows, kFewestColumns);
     const int64_t size = block_size(loop.end, static_cast<int64_t>(std::min(rows, 1e9)), unit);
-    if (loop.end.is_constant() && size >= loop.end.constant()) break;
+    if (loop.end.is_constant() && (size >= loop.end.constant() || rows >= loop.trips)) break;
+    // The rows that all panels stream stay in cache if their blocks change slowest.
     cuts.insert(reuses_panel ? cuts.begin() : cuts.end(), {i, size});
     tasks *= std::ceil(loop.trips / static_cast<double>(size));
     if (size > unit || reuses_panel) break;
@@ -234,8 +236,8 @@ Kernel lower_sort(Workspace& workspace, const Step& step) {
   constexpr int64_t kCyclesPerKey = 24;
   const Index& length = step.sizes[1];
   const BufferId scratch =
-      workspace.new_buffer(kUInt8, length * kSortScratchPerKey, "the keys of a row being sorted");
-  workspace.buffers[scratch].home = BufferInfo::Home::kScratch;
+      workspace.new_scratch(kUInt8, length * kSortScratchPerKey, "the keys of a row being sorted");
+  
   Kernel kernel{.task = workspace.exprs.variable(0, step.sizes[0] - 1),
                 .tasks = step.sizes[0],
                 .cycles = step.sizes[0] * length * kCyclesPerKey};
