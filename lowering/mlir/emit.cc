@@ -115,7 +115,8 @@ class EntryEmitter {
   }
 
   mlir::Value address_of(plan::BufferId buffer) {
-    buffer = plan_.workspace.owner(buffer);
+    while (!moved_.contains(buffer) && plan_.workspace.buffers[buffer].host >= 0) buffer = plan_.workspace.buffers[buffer].host;
+    if (moved_.contains(buffer)) return moved_[buffer];
     const plan::BufferInfo& info = plan_.workspace.buffers[buffer];
     if (info.home == Home::kConstant) return constant_address(buffer);
     if (info.home == Home::kTemporary)
@@ -203,15 +204,36 @@ class EntryEmitter {
   }
 
   void emit_while(const Step& step) {
-    auto loop = make<scf::WhileOp>(builder_, mlir::TypeRange(), mlir::ValueRange());
-    const mlir::OpBuilder::InsertionGuard guard(builder_);
-    builder_.createBlock(&loop.getBefore());
-    emit_block(step.blocks[0]);
+    std::vector<plan::BufferId> traded;
+    llvm::SmallVector<mlir::Value> homes;
+    for (const auto& [current, next] : step.blocks[1].swaps) traded.insert(traded.end(), {current, next});
+    for (const plan::BufferId buffer : traded) homes.push_back(address_of(buffer));
+    const llvm::SmallVector<mlir::Type> types(homes.size(), pointer_);
+    auto loop = make<scf::WhileOp>(builder_, types, homes);
+    const auto emit_region = [&](mlir::Region& region, const plan::Block& block) {
+      const llvm::SmallVector<mlir::Location> locations(types.size(), builder_.getUnknownLoc());
+      const auto places = builder_.createBlock(&region, {}, types, locations)->getArguments();
+      for (size_t i = 0; i < traded.size(); ++i) moved_[traded[i]] = places[i];
+      emit_block(block);
+      return llvm::SmallVector<mlir::Value>(places.begin(), places.end());
+    };
+    llvm::SmallVector<mlir::Value> places = emit_region(loop.getBefore(), step.blocks[0]);
     const Term goes_on = (scalar_in(step.blocks[0].results.front()) != 0.0) & no_failure();
-    make<scf::ConditionOp>(builder_, goes_on.value(), mlir::ValueRange());
-    builder_.createBlock(&loop.getAfter());
-    emit_block(step.blocks[1]);
-    make<scf::YieldOp>(builder_);
+    make<scf::ConditionOp>(builder_, goes_on.value(), places);
+    places = emit_region(loop.getAfter(), step.blocks[1]);
+    for (size_t i = 0; i < places.size(); i += 2) std::swap(places[i], places[i + 1]);
+    make<scf::YieldOp>(builder_, places);
+
+    builder_.setInsertionPointAfter(loop);
+    for (const plan::BufferId buffer : traded) moved_.erase(buffer);
+    for (size_t i = 0; i < traded.size(); i += 2) {
+      const mlir::Value is_away = make<LLVM::ICmpOp>(builder_, LLVM::ICmpPredicate::ne, loop.getResult(i), homes[i]);
+      emit_if({builder_, is_away}, [&] {
+        const mlir::Value bytes = index(plan_.workspace.buffers[traded[i]].bytes());
+        make<LLVM::MemcpyOp>(builder_, homes[i], loop.getResult(i), bytes, /*isVolatile=*/false);
+        increase(bytes_copied_, bytes);
+      });
+    }
   }
 
   void emit_case(const Step& step) {
@@ -239,6 +261,7 @@ class EntryEmitter {
   mlir::Block* entry_ = nullptr;
   SymbolValues symbols_;
   BufferAddresses locals_;
+  BufferAddresses moved_;  // The buffers that the open loops swap.
   absl::flat_hash_set<plan::BufferId> constants_;
   mlir::Value words_;  // The arguments of the kernel being called.
   mlir::Value status_;

@@ -65,7 +65,7 @@ class StatementEmitter {
     const mlir::Value condition = values_.value(branch.condition, 1);
     auto op = make<scf::IfOp>(builder_, mlir::TypeRange(), condition, /*addThenBlock=*/true,
                               /*addElseBlock=*/false);
-    values_.enter(op.thenBlock(), stored_in(branch.body));
+    values_.enter(op.thenBlock());
     emit(branch.body);
     make<scf::YieldOp>(builder_);
     values_.leave();

@@ -109,7 +109,7 @@ std::vector<ValueEmitter::Placed> ValueEmitter::lane_pointers(plan::BufferId buf
 ValueEmitter::Placed ValueEmitter::load(const plan::Expr& expr) {
   const auto buffer = static_cast<plan::BufferId>(expr.number);
   size_t scope = scopes_.size() - 1;
-  while (scope > 0 && !scopes_[scope].stored.contains(buffer)) --scope;
+  while (scopes_[scope].stored && !scopes_[scope].stored->contains(buffer)) --scope;
   const mlir::Type element = storage_type(builder_, expr.dtype);
   const unsigned alignment = byte_width(expr.dtype);
   const Layout layout = layout_of(workspace_.exprs, expr.index);

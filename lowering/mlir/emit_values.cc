@@ -23,7 +23,7 @@ ValueEmitter::ValueEmitter(mlir::OpBuilder& builder, const plan::Workspace& work
   scopes_.push_back({builder.getInsertionBlock()});
 }
 
-void ValueEmitter::enter(mlir::Block* block, absl::flat_hash_set<plan::BufferId> stored) {
+void ValueEmitter::enter(mlir::Block* block, std::optional<absl::flat_hash_set<plan::BufferId>> stored) {
   scopes_.push_back({block, std::move(stored)});
   move_to(scopes_.size() - 1);
 }

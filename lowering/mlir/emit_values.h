@@ -23,8 +23,9 @@ class ValueEmitter {
   mlir::Value address(plan::BufferId buffer, const ir::Index& index);
   void store(const plan::Write& write);
 
-  // `block` belongs to the last op of the innermost scope, and stores to `stored`.
-  void enter(mlir::Block* block, absl::flat_hash_set<plan::BufferId> stored);
+  // `block` belongs to the last op of the innermost scope. Loads of `stored` stay inside it; all loads do
+  // if that is not given.
+  void enter(mlir::Block* block, std::optional<absl::flat_hash_set<plan::BufferId>> stored = std::nullopt);
   void leave();
   void bind(const ir::Index& variable, mlir::Value value);
   void bind(plan::ExprRef carried, mlir::Value value);
@@ -39,7 +40,7 @@ class ValueEmitter {
 
   struct Scope {
     mlir::Block* block;
-    absl::flat_hash_set<plan::BufferId> stored;
+    std::optional<absl::flat_hash_set<plan::BufferId>> stored;
     std::vector<std::pair<plan::ExprRef, int>> exprs;
     std::vector<IndexKey> indices;
   };

@@ -20,6 +20,7 @@ constexpr double kLaneAccess = 1.1;
 constexpr double kRowJump = 1.5;
 constexpr double kLoopTurn = 0.7;
 constexpr double kAccumulatorLatency = 4;
+constexpr double kHiddenLatency = 24;
 constexpr double kSpill = 1;
 constexpr double kLargestPanel = 1024 * 1024;
 
@@ -79,8 +80,14 @@ CostModel::CostModel(const Workspace& workspace, const Stage& stage) : workspace
       if (!expr->fold.of_products || inner != expr->inputs().front()) add(inner, loops, reduction.body);
     }
   }
+  absl::flat_hash_map<ExprRef, double> ready_at;
   for (const ExprRef expr : all) {
-    if (!inside_reductions.contains(expr)) add(expr, stage.loops, operations_);
+    if (inside_reductions.contains(expr)) continue;
+    add(expr, stage.loops, operations_);
+    if (expr->kind != Kind::kApply || stage.loops.empty() || !expr->depends_on(stage.loops.back().id())) continue;
+    double start = 0;
+    for (const ExprRef operand : expr->operands) start = std::max(start, ready_at[operand]);
+    latency_ = std::max(latency_, ready_at[expr] = start + ir::info(expr->op).cost * (is_float(expr->dtype) ? 3 : 1));
   }
   for (const Write& write : stage.writes)
     operations_.push_back(describe_access(write.address, write.value->dtype, stage.loops));
@@ -277,10 +284,13 @@ Schedule CostModel::complete(std::vector<Tile> tiles) const {
   double all_turns = 1;
   for (size_t i = 0; i < stage_.loops.size(); ++i) all_turns *= turns(schedule, i);
   // The last tile of the vector loop has only the vectors that it needs.
-  const double fill = vector_loop < 0 ? 1
-                                      : std::ceil(stage_.loops[vector_loop].trips / width) /
-                                            (turns(schedule, vector_loop) * has_lanes->unroll);
-  schedule.cycles = all_turns * kLoopTurn;
+  double fill = 1;
+  if (vector_loop >= 0) {
+    const double unit = has_lanes->tail_width > 0 ? has_lanes->tail_width : width;
+    fill = std::ceil(stage_.loops[vector_loop].trips / unit) * unit / (turns(schedule, vector_loop) * has_lanes->size());
+  }
+  // The core overlaps most of a chain with the next turn's; a vector of several registers shares the rest.
+  schedule.cycles = all_turns * (kLoopTurn + std::max(0.0, latency_ - kHiddenLatency) / 4);
   for (const Reduction& reduction : reductions_) {
     const Price price = schedule_reduction(schedule, reduction, vector_loop);
     schedule.cycles += all_turns * price.cycles * (fill + (1 - fill) / 3);

@@ -61,6 +61,7 @@ class CostModel {
   std::vector<Operation> operations_;  // Outside any reduction.
   std::vector<Reduction> reductions_;
   int native_width_ = 1;
+  double latency_ = 0;  // Of the longest chain of operations outside any reduction.
 };
 
 }  // namespace lazuli::plan

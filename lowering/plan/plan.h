@@ -53,7 +53,7 @@ struct Statement : std::variant<For, If, Store, SortRow> {
 };
 
 // Independent tasks. An expression may be computed anywhere that its variables and registers are known,
-// except that a load stays inside each statement that stores to its buffer.
+// except that a load stays inside each If, and each loop that stores to its buffer.
 struct Kernel {
   Index task;  // A variable.
   Index tasks;

@@ -9,6 +9,9 @@ namespace {
 
 using Home = BufferInfo::Home;
 
+// Less is copied, which keeps its address constant.
+constexpr double kFewestSwappedBytes = 1024;
+
 // Whether no point of the kernel reads an element of `buffer` after `write` has stored to its place.
 bool reads_precede_write(const Workspace& workspace, const Step& kernel, size_t writer, const Write& write,
                          BufferId buffer) {
@@ -87,7 +90,7 @@ void reuse_operands(Workspace& workspace, Block& block, const BlockInputs& input
 }
 
 void place_results(Workspace& workspace, Block& block, std::span<const BufferId> destinations,
-                   BufferId first_local) {
+                   BufferId first_local, bool may_swap) {
   // By owner: the first step to write its memory, and the first that no longer needs it.
   absl::flat_hash_map<BufferId, size_t> born;
   absl::flat_hash_map<BufferId, size_t> free_from;
@@ -107,8 +110,14 @@ void place_results(Workspace& workspace, Block& block, std::span<const BufferId>
     BufferId source = block.results[i];
     const BufferId owner = workspace.owner(source);
     if (source == destination || owner == destination || workspace.buffers[source].elements == 0) continue;
-    if (owner >= first_local && born.contains(owner) && free_from[destination] <= born[owner]) {
+    const bool is_unclaimed = owner >= first_local && born.contains(owner);
+    if (is_unclaimed && free_from[destination] <= born[owner]) {
       workspace.buffers[owner].host = destination;
+      continue;
+    }
+    if (is_unclaimed && may_swap && estimate(workspace.buffers[owner].bytes()) >= kFewestSwappedBytes) {
+      block.swaps.emplace_back(destination, owner);
+      born.erase(owner);
       continue;
     }
     if (std::ranges::count(destinations, owner) > 0) {  // Another copy may overwrite it first.

@@ -16,6 +16,7 @@ constexpr int kMostTinyCopies = 16;
 // A tile of this many instructions must be twice as fast to be worth its compile time and cache space.
 constexpr double kCostlyTile = 3000;
 
+
 class Search {
  public:
   Search(const Workspace& workspace, const Stage& stage) : stage_(stage), model_(workspace, stage) {
@@ -60,9 +61,7 @@ class Search {
     };
     try_tile({1, native});
     if (!model_.has_reduction()) {
-      if (getenv("LZW") && trips >= native * atoi(getenv("LZW")) && loop + 1 == std::ssize(tiles)) { tiles[loop] = {1, native * atoi(getenv("LZW"))}; best = model_.complete(tiles); return; }
-      // Two registers side by side hide the latency of a long chain.
-      if (2 * native <= needed && trips >= 2 * native) try_tile({1, 2 * native});
+      for (int width = 2 * native; width <= std::min({4.0 * native, 64.0, trips}); width *= 2) try_tile({1, width, native});
       return;
     }
     if (native > 2) try_tile({1, native / 2});

@@ -9,6 +9,7 @@ namespace lazuli::plan {
 struct Tile {
   int unroll = 1;
   int width = 1;
+  int tail_width = 0;  // If a vector spans several registers, the lanes of one.
 
   int size() const { return unroll * width; }
 };

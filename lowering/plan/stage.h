@@ -129,6 +129,8 @@ struct Step {
 struct Block {
   std::vector<Step> steps;
   std::vector<BufferId> results;
+  // In a loop's body: a state and the buffer that its next value is left in. They trade places at each turn.
+  std::vector<std::pair<BufferId, BufferId>> swaps;
 };
 
 // A loop over each dim that is not 1, appended to `loops`; returns the coordinates.

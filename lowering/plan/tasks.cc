@@ -162,7 +162,14 @@ class TaskBuilder {
 
   void add(const Stage& piece, const Schedule& schedule) {
     kernel_.notes.push_back(describe(piece, schedule));
-    lower_stage(workspace_, piece, schedule, kernel_.body);
+    // What an empty stage would read may not exist, even where that is the same for all its points.
+    If has_points{exprs_.constant(true, kBool)};
+    for (const Loop& loop : piece.loops) {
+      if (exprs_.variables_of(loop.extent()).empty()) has_points.condition = exprs_.both(has_points.condition, exprs_.guard(loop.extent() - 1));
+    }
+    if (has_points.condition == exprs_.constant(true, kBool)) return lower_stage(workspace_, piece, schedule, kernel_.body);
+    lower_stage(workspace_, piece, schedule, has_points.body);
+    kernel_.body.emplace_back(std::move(has_points));
   }
 
   void add(const Stage& whole_piece) {
@@ -172,6 +179,7 @@ class TaskBuilder {
 
   Kernel finish(const Index& cycles) {
     kernel_.tasks = product(counts_);
+    if (kernel_.tasks.lower_bound() < 1) kernel_.body = {If{exprs_.guard(kernel_.tasks - 1), std::move(kernel_.body)}};
     kernel_.task = exprs_.variable(0, kernel_.tasks - 1);
     const Shape position = unflatten(kernel_.task, counts_);
     for (size_t i = cuts_.size(); i-- > 0;) {

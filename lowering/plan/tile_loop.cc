@@ -39,8 +39,7 @@ class Tiler {
     if (rest)
       return repeat(covered, loop.end, size, [&](const Index& at) { return constant_turn(at, *rest); });
     // Single registers, so that a masked access stays one instruction.
-    const int width =
-        remainder_ == Remainder::kNarrow && tile_.unroll == 1 && size > 8 ? tile_.width / 2 : tile_.width;
+    const int width = narrowest();
     repeat(covered, loop.end, width, [&](const Index& at) {
       const Index count = width == 1 ? 1 : min(loop.end - at, width);
       return Turn{at, at + count, {width == 1 ? at : at + lanes(width, count)}};
@@ -48,13 +47,16 @@ class Tiler {
   }
 
  private:
+  int narrowest() const { return remainder_ == Remainder::kNarrow && tile_.tail_width > 0 ? tile_.tail_width : tile_.width; }
+
   Turn constant_turn(const Index& begin, int64_t length) const {
     Turn turn{begin, begin + length};
-    for (int64_t offset = 0; offset < length; offset += tile_.width) {
-      const auto count = static_cast<unsigned>(std::min<int64_t>(tile_.width, length - offset));
-      const int width =
-          remainder_ == Remainder::kSameWidth ? tile_.width : static_cast<int>(std::bit_ceil(count));
+    for (int64_t offset = 0; offset < length;) {
+      auto count = static_cast<unsigned>(std::min<int64_t>(tile_.width, length - offset));
+      if (count > narrowest()) count = std::bit_floor(count);
+      const int width = remainder_ == Remainder::kSameWidth ? tile_.width : static_cast<int>(std::bit_ceil(count));
       turn.points.push_back(begin + offset + (width == 1 ? 0 : lanes(width, count)));
+      offset += count;
     }
     return turn;
   }
