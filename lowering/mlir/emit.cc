@@ -115,7 +115,8 @@ class EntryEmitter {
   }
 
   mlir::Value address_of(plan::BufferId buffer) {
-    while (!moved_.contains(buffer) && plan_.workspace.buffers[buffer].host >= 0) buffer = plan_.workspace.buffers[buffer].host;
+    while (!moved_.contains(buffer) && plan_.workspace.buffers[buffer].host >= 0)
+      buffer = plan_.workspace.buffers[buffer].host;
     if (moved_.contains(buffer)) return moved_[buffer];
     const plan::BufferInfo& info = plan_.workspace.buffers[buffer];
     if (info.home == Home::kConstant) return constant_address(buffer);
@@ -227,7 +228,8 @@ class EntryEmitter {
     builder_.setInsertionPointAfter(loop);
     for (const plan::BufferId buffer : traded) moved_.erase(buffer);
     for (size_t i = 0; i < traded.size(); i += 2) {
-      const mlir::Value is_away = make<LLVM::ICmpOp>(builder_, LLVM::ICmpPredicate::ne, loop.getResult(i), homes[i]);
+      const mlir::Value is_away =
+          make<LLVM::ICmpOp>(builder_, LLVM::ICmpPredicate::ne, loop.getResult(i), homes[i]);
       emit_if({builder_, is_away}, [&] {
         const mlir::Value bytes = index(plan_.workspace.buffers[traded[i]].bytes());
         make<LLVM::MemcpyOp>(builder_, homes[i], loop.getResult(i), bytes, /*isVolatile=*/false);

@@ -37,6 +37,7 @@ void group_stages(Workspace& workspace, Block& block);
 void reuse_operands(Workspace& workspace, Block& block, const BlockInputs& inputs);
 
 // Makes the block leave each result in its destination, copying those that cannot be computed there.
-void place_results(Workspace& workspace, Block& block, std::span<const BufferId> destinations, BufferId first_local, bool may_swap);
+void place_results(Workspace& workspace, Block& block, std::span<const BufferId> destinations,
+                   BufferId first_local, bool may_swap);
 
 }  // namespace lazuli::plan

@@ -84,10 +84,12 @@ CostModel::CostModel(const Workspace& workspace, const Stage& stage) : workspace
   for (const ExprRef expr : all) {
     if (inside_reductions.contains(expr)) continue;
     add(expr, stage.loops, operations_);
-    if (expr->kind != Kind::kApply || stage.loops.empty() || !expr->depends_on(stage.loops.back().id())) continue;
+    if (expr->kind != Kind::kApply || stage.loops.empty() || !expr->depends_on(stage.loops.back().id()))
+      continue;
     double start = 0;
     for (const ExprRef operand : expr->operands) start = std::max(start, ready_at[operand]);
-    latency_ = std::max(latency_, ready_at[expr] = start + ir::info(expr->op).cost * (is_float(expr->dtype) ? 3 : 1));
+    latency_ = std::max(latency_,
+                        ready_at[expr] = start + ir::info(expr->op).cost * (is_float(expr->dtype) ? 3 : 1));
   }
   for (const Write& write : stage.writes)
     operations_.push_back(describe_access(write.address, write.value->dtype, stage.loops));
@@ -287,7 +289,8 @@ Schedule CostModel::complete(std::vector<Tile> tiles) const {
   double fill = 1;
   if (vector_loop >= 0) {
     const double unit = has_lanes->tail_width > 0 ? has_lanes->tail_width : width;
-    fill = std::ceil(stage_.loops[vector_loop].trips / unit) * unit / (turns(schedule, vector_loop) * has_lanes->size());
+    fill = std::ceil(stage_.loops[vector_loop].trips / unit) * unit /
+           (turns(schedule, vector_loop) * has_lanes->size());
   }
   // The core overlaps most of a chain with the next turn's; a vector of several registers shares the rest.
   schedule.cycles = all_turns * (kLoopTurn + std::max(0.0, latency_ - kHiddenLatency) / 4);
@@ -310,7 +313,8 @@ Schedule CostModel::complete(std::vector<Tile> tiles) const {
   }
   if (stage_.kind == Stage::Kind::kScan) {
     const size_t scanned = std::ranges::find_if(stage_.loops, &Loop::ordered) - stage_.loops.begin();
-    double wait = (static_cast<int>(scanned) == vector_loop ? 1 : 3) * kAccumulatorLatency;  // Unless inner loops give other work.
+    double wait = (static_cast<int>(scanned) == vector_loop ? 1 : 3) *
+                  kAccumulatorLatency;  // Unless inner loops give other work.
     for (size_t i = scanned + 1; i < stage_.loops.size(); ++i) wait /= turns(schedule, i);
     const double prefix =
         has(uint64_t{1} << scanned, vector_loop) ? std::log2(width) * registers(4, width) * 2 * kShuffle : 0;

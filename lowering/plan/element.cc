@@ -9,7 +9,7 @@ namespace {
 
 using ir::Attr;
 
-constexpr int64_t kLongestUnrolledReduction = 8;
+constexpr int64_t kLongestUnrolledReduction = 9;
 
 bool is_unrolled(const Index& length) {
   return length.is_constant() && length.constant() <= kLongestUnrolledReduction;

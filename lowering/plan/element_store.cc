@@ -97,7 +97,8 @@ Stage ElementBuilder::scatter(const ir::Node& node, std::span<const BufferId> bu
   for (int64_t operand = 2 * std::ssize(buffers); const int64_t d : dims) {
     ExprRef index = read(node.operand(operand++), position);
     if (index->dtype == kUInt64) index = exprs_.apply(Op::kMin, {index, exprs_.constant(INT64_MAX, kUInt64)});
-    const bool is_narrow = target[d] == 0 && byte_width(index->dtype) <= 4 && whole[d].upper_bound() <= INT32_MAX;
+    const bool is_narrow =
+        target[d] == 0 && byte_width(index->dtype) <= 4 && whole[d].upper_bound() <= INT32_MAX;
     ExprRef coordinate = exprs_.convert(index, is_narrow ? kInt32 : kInt64);
     if (target[d] != 0) coordinate = exprs_.apply(Op::kAdd, {coordinate, exprs_.index(target[d], kInt64)});
     const ExprRef inside = exprs_.lies_below(coordinate, whole[d]);

@@ -179,7 +179,8 @@ ExprRef Exprs::fold_logic(Op op, const ExprList& operands) {
   const auto is_true = [](ExprRef e) { return e->constant.bits() != 0; };
   if (op == Op::kSelect && is_known(operands[0])) return operands[is_true(operands[0]) ? 1 : 2];
   if (op == Op::kSelect && operands[1] == operands[2]) return operands[1];
-  if (op == Op::kSelect && is_known(operands[1]) && is_known(operands[2]) && is_true(operands[1])) return operands[0];
+  if (op == Op::kSelect && is_known(operands[1]) && is_known(operands[2]) && is_true(operands[1]))
+    return operands[0];
   if (op == Op::kNot && is_known(operands[0])) return constant(!is_true(operands[0]), kBool);
   if (op != Op::kAnd && op != Op::kOr) return nullptr;
   for (const int side : {0, 1}) {

@@ -81,8 +81,10 @@ ExprList accumulate(Exprs& exprs, const Fold& fold, const ExprList& accumulated,
   }
   if (is_float(value->dtype) && (fold.combiner == Combiner::kMax || fold.combiner == Combiner::kMin)) {
     // Leaving the two zeros unordered halves the instructions.
-    const ExprRef wins = exprs.apply(seeks_highest(fold.combiner) ? Op::kGt : Op::kLt, {value, accumulated.front()});
-    return {exprs.select(exprs.apply(Op::kNe, {value, value}), value, exprs.select(wins, value, accumulated.front()))};
+    const ExprRef wins =
+        exprs.apply(seeks_highest(fold.combiner) ? Op::kGt : Op::kLt, {value, accumulated.front()});
+    return {exprs.select(exprs.apply(Op::kNe, {value, value}), value,
+                         exprs.select(wins, value, accumulated.front()))};
   }
   return {exprs.apply(ir::op_of(fold.combiner), {accumulated.front(), value})};
 }

@@ -116,7 +116,8 @@ class StepBuilder : ElementBuilder {
     inputs.parameters = inputs.replaced = state;
     step.blocks.push_back(lower_block(workspace_, *node.bodies()[0], {.parameters = state}));
     const BufferId first_local = next_buffer();
-    place_results(workspace_, step.blocks.emplace_back(lower_block(workspace_, body, inputs)), state, first_local, true);
+    place_results(workspace_, step.blocks.emplace_back(lower_block(workspace_, body, inputs)), state,
+                  first_local, true);
     for (const auto& [current, next] : step.blocks.back().swaps) step.results.push_back(next);
     block.steps.push_back(std::move(step));
   }

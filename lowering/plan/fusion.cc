@@ -38,7 +38,8 @@ bool is_free(const ir::Node& node) {
 }
 
 bool folds_into_index(Op op) {
-  return op == Op::kAdd || op == Op::kSub || op == Op::kMul || op == Op::kConvert || (op >= Op::kEq && op <= Op::kSelect);
+  return op == Op::kAdd || op == Op::kSub || op == Op::kMul || op == Op::kConvert ||
+         (op >= Op::kEq && op <= Op::kSelect);
 }
 
 class Chooser : ElementBuilder {
@@ -61,9 +62,10 @@ class Chooser : ElementBuilder {
  private:
   struct Facts {
     int readers = 0;
-    double cost = 1;  // Of one element, with the operands that only this node reads.
-    bool is_positional = false;   // It is integer arithmetic on positions, which folds into an index.
-    bool ends_reduction = false;  // It is a reduction loop, or all that becomes of one: storing it costs nothing more.
+    double cost = 1;             // Of one element, with the operands that only this node reads.
+    bool is_positional = false;  // It is integer arithmetic on positions, which folds into an index.
+    bool ends_reduction =
+        false;  // It is a reduction loop, or all that becomes of one: storing it costs nothing more.
     int overwritten_at = INT32_MAX;
     int inlined_ops = 0;
     std::vector<Request> requests;
@@ -83,12 +85,14 @@ class Chooser : ElementBuilder {
     const bool is_elementwise = ir::info(node.op()).kind == ir::OpKind::kElementwise;
     const auto is_positional = [&](const ir::Value& operand) { return facts(operand).is_positional; };
     const auto only_reads_reduction = [&](const ir::Value& x) {
-      return facts(x).ends_reduction && facts(x).readers == 1 && x.type().element_count() == node.type().element_count();
+      return facts(x).ends_reduction && facts(x).readers == 1 &&
+             x.type().element_count() == node.type().element_count();
     };
-    own.is_positional = (is_free(node) || (is_elementwise && folds_into_index(node.op()))) && !is_float(node.type().dtype) &&
-                        std::ranges::all_of(node.operands(), is_positional);
-    own.ends_reduction = needs_reduction_loop(node) ||
-                         ((is_elementwise || is_free(node)) && std::ranges::any_of(node.operands(), only_reads_reduction));
+    own.is_positional = (is_free(node) || (is_elementwise && folds_into_index(node.op()))) &&
+                        !is_float(node.type().dtype) && std::ranges::all_of(node.operands(), is_positional);
+    own.ends_reduction =
+        needs_reduction_loop(node) ||
+        ((is_elementwise || is_free(node)) && std::ranges::any_of(node.operands(), only_reads_reduction));
     if (own.is_positional || needs_reduction_loop(node) || node.operands().empty()) return;
     const auto operand_cost = [&](const ir::Value& operand) {
       const Facts& known = facts(operand);
@@ -144,7 +148,8 @@ class Chooser : ElementBuilder {
     for (const Loop& loop : std::views::reverse(request.loops)) {
       const bool varies = varies_with(request, loop);
       is_hoisted = is_hoisted && !varies;
-      if (varies || (!is_hoisted && !loop.is_tiny())) count *= loop.trips / static_cast<double>(repeats(request, loop));
+      if (varies || (!is_hoisted && !loop.is_tiny()))
+        count *= loop.trips / static_cast<double>(repeats(request, loop));
     }
     return count;
   }
@@ -194,8 +199,9 @@ class Chooser : ElementBuilder {
 
   static bool runs_scalar(const Request& request) {
     return request.stage_kind == Stage::Kind::kScatter &&
-           std::ranges::all_of(request.loops, [](const Loop& loop) { return loop.ordered || loop.is_tiny(); }) &&
- (request.loops.empty() || request.loops.back().trips < kShortestBatchedScatter);
+           std::ranges::all_of(request.loops,
+                               [](const Loop& loop) { return loop.ordered || loop.is_tiny(); }) &&
+           (request.loops.empty() || request.loops.back().trips < kShortestBatchedScatter);
   }
 
   // Empty if the node is inlined.
@@ -210,7 +216,8 @@ class Chooser : ElementBuilder {
     if (is_free(node)) return "";
     if (any([&](const Request& r) { return facts_[r.stage].inlined_ops > kMostOpsInStage; }))
       return "its reader is too large";
-    if (known.ends_reduction) { return known.requests.size() == 1 && is_epilogue(known.requests.front())
+    if (known.ends_reduction) {
+      return known.requests.size() == 1 && is_epilogue(known.requests.front())
                  ? ""
                  : "it is a reduction that is read again";
     }

@@ -27,19 +27,24 @@ bool overlap(const std::vector<BufferId>& a, const std::vector<BufferId>& b) {
   return std::ranges::find_first_of(a, b) != a.end();
 }
 
-// Offers each step to the kernels just before it; one that takes it moves up to its place.
+// Offers each step to the kernels just before it. The two meet at either's place, if nothing between objects.
 void attach_steps(const Exprs& exprs, Block& block, absl::FunctionRef<bool(Step&, const Stage&)> attach) {
   std::vector<Step> steps;
   for (Step& step : block.steps) {
-    bool attached = false;
+    const std::vector<BufferId> reads = step.reads(exprs);
     std::vector<BufferId> read_since;
+    bool can_move_back = true;
+    bool attached = false;
     for (size_t back = 1; fills_its_buffers(step) && !attached && back <= std::min(kLookBack, steps.size());
          ++back) {
       const auto earlier = steps.end() - static_cast<int64_t>(back);
       if (!fills_its_buffers(*earlier)) break;
-      attached = !overlap(earlier->writes(), read_since) && attach(*earlier, step.stages.front());
+      const std::vector<BufferId> written = earlier->writes();
+      const bool can_move_up = !overlap(written, read_since);
+      attached = (can_move_up || can_move_back) && attach(*earlier, step.stages.front());
       std::ranges::copy(earlier->reads(exprs), std::back_inserter(read_since));
-      if (attached) std::rotate(earlier, earlier + 1, steps.end());
+      can_move_back = can_move_back && !overlap(written, reads);
+      if (attached && can_move_up) std::rotate(earlier, earlier + 1, steps.end());
     }
     if (!attached) steps.push_back(std::move(step));
   }

@@ -125,6 +125,12 @@ std::optional<Edge> edge_of(const Exprs& exprs, const Stage& stage, ExprRef guar
               rising ? ceil_div(-rest, *stride) : floor_div(rest, -*stride) + 1, rising};
 }
 
+// Whether cuts along the other loops have left too little for more code to pay.
+bool is_sliver(const Stage& piece, const Stage& whole, size_t loop) {
+  constexpr double kSliver = 1.0 / 32;
+  return piece.points() / piece.loops[loop].trips < kSliver * whole.points() / whole.loops[loop].trips;
+}
+
 Stage piece_of(Exprs& exprs, Stage stage, const Edge& edge, bool after) {
   const Loop whole = stage.loops[edge.loop];
   const Loop part = after ? exprs.loop(max(whole.begin, edge.position), whole.end)
@@ -168,6 +174,7 @@ std::vector<Stage> partition(Exprs& exprs, const Stage& stage) {
     std::optional<Edge> edge;
     for (const ExprRef guard : piece.subexpressions(exprs, Kind::kGuard)) {
       if (!edge) edge = edge_of(exprs, piece, guard);
+      if (edge && is_sliver(piece, stage, edge->loop)) edge.reset();
     }
     if (!edge || pieces.size() + pending.size() >= most_pieces) {
       pieces.push_back(std::move(piece));

@@ -192,7 +192,8 @@ void print_block(const Block& block, const std::string& indent, std::vector<bool
                                          : "do";
       StrAppend(&out, indent, title, "\n");
       print_block(step.blocks[i], indent + "  ", used, out);
-      for (const auto& [current, next] : step.blocks[i].swaps) StrAppend(&out, indent, "  swap b", current, ", b", next, "\n");
+      for (const auto& [current, next] : step.blocks[i].swaps)
+        StrAppend(&out, indent, "  swap b", current, ", b", next, "\n");
     }
   }
 }

@@ -78,6 +78,10 @@ class Nest {
 
   void descend(Shape& points, Accumulators& accumulators, Statements& out) {
     const bool is_innermost = points.size() + 1 == loops_.size();
+    if (const Loop& loop = loops_.back(); is_innermost && loop.is_tiny() && tile_.size() == 1) {
+      for (int64_t i = 0; i < loop.end.constant(); ++i) fold_turn(points, {.points = {i}}, accumulators);
+      return;
+    }
     tile_loop(exprs_, loops_[points.size()], is_innermost ? tile_ : Tile(), Remainder::kSameWidth,
               accumulators, out, [&](const Turn& turn, Accumulators& inner, Statements& body) {
                 if (is_innermost) return fold_turn(points, turn, inner);
@@ -126,7 +130,8 @@ std::vector<std::pair<ExprRef, Index>> guarded_reductions(std::span<const ExprRe
   for (const ExprList all = post_order(roots); const ExprRef expr : std::views::reverse(all)) {
     const Index slack = used_if.at(expr);
     if (expr->kind == Expr::Kind::kReduce && slack != 0) guarded.emplace_back(expr, slack);
-    const bool chooses = expr->kind == Expr::Kind::kApply && expr->op == Op::kSelect && expr->operands[0]->kind == Expr::Kind::kGuard;
+    const bool chooses = expr->kind == Expr::Kind::kApply && expr->op == Op::kSelect &&
+                         expr->operands[0]->kind == Expr::Kind::kGuard;
     for (size_t i = 0; i < expr->operands.size(); ++i) {
       const Index& condition = expr->operands[0]->index;
       use(expr->operands[i], !chooses || i == 0 ? slack : i == 1 ? condition : -condition - 1);
@@ -135,7 +140,8 @@ std::vector<std::pair<ExprRef, Index>> guarded_reductions(std::span<const ExprRe
   return guarded;
 }
 
-Rewriter lower_reductions(Exprs& exprs, const Schedule& schedule, std::span<const ExprRef> roots, const absl::flat_hash_map<VariableId, Index>& needed, Statements& out) {
+Rewriter lower_reductions(Exprs& exprs, const Schedule& schedule, std::span<const ExprRef> roots,
+                          const absl::flat_hash_map<VariableId, Index>& needed, Statements& out) {
   std::map<VariableId, ExprList> copies_by_loop;
   for (const ExprRef expr : post_order(roots)) {
     if (expr->kind == Expr::Kind::kReduce) copies_by_loop[expr->loops.front().id()].push_back(expr);

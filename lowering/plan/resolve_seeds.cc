@@ -50,13 +50,18 @@ Step whole_map(Workspace& workspace, const Step& step) {
   return kernel_step(std::move(stage));
 }
 
-// Moves all that the stage computes into steps before it, so that it only stores.
-void compute_first(Workspace& workspace, Stage& stage, std::vector<Step>& steps) {
+bool reads(ExprRef root, BufferId buffer) {
+  return std::ranges::any_of(post_order({&root, 1}),
+                             [&](ExprRef e) { return e->kind == Expr::Kind::kLoad && e->number == buffer; });
+}
+
+// Moves all that the stage computes from `base` into steps before it.
+void compute_first(Workspace& workspace, Stage& stage, BufferId base, std::vector<Step>& steps) {
   Exprs& exprs = workspace.exprs;
   Rewriter rewriter(exprs);
   absl::flat_hash_set<ExprRef> done;
   for (const ExprRef root : stage.roots(exprs)) {
-    if (root->kind == Expr::Kind::kConstant || !done.insert(root).second) continue;
+    if (!reads(root, base) || !done.insert(root).second) continue;
     Stage first{.loops = stage.loops};
     std::erase_if(first.loops, [&](const Loop& loop) { return !root->depends_on(loop.id()); });
     for (Loop& loop : first.loops) loop.ordered = false;
@@ -97,7 +102,7 @@ void resolve_seeds(Workspace& workspace, Block& block, const BlockInputs& inputs
         steps.push_back(copy_step(workspace, seed.base, seed.result));
         continue;
       }
-      if (is_hazard(seed)) compute_first(workspace, step.stages.front(), steps);
+      if (is_hazard(seed)) compute_first(workspace, step.stages.front(), seed.base, steps);
       workspace.buffers[seed.result].host = seed.base;
     }
     steps.push_back(std::move(step));

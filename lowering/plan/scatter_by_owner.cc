@@ -38,10 +38,12 @@ std::optional<Kernel> scatter_by_owner(Workspace& workspace, const Stage& stage)
   const Index share = ceil_div(destination->second + 1, thread_count());
   const Index first = kernel.task * share;
   const ExprRef place = exprs.data_of(*destination);
-  const ExprRef past_first = exprs.apply(Op::kSub, {exprs.convert(place, kInt64), exprs.index(first, kInt64)});
+  const ExprRef past_first =
+      exprs.apply(Op::kSub, {exprs.convert(place, kInt64), exprs.index(first, kInt64)});
   Rewriter is_inside(exprs);  // What a thread owns lies inside the target.
   is_inside.replace(exprs.lies_below(place, destination->second + 1), exprs.constant(true, kBool));
-  const ExprRef is_owned = exprs.both(is_inside(stage.condition), exprs.lies_below(past_first, min(share, destination->second + 1 - first)));
+  const ExprRef is_owned = exprs.both(
+      is_inside(stage.condition), exprs.lies_below(past_first, min(share, destination->second + 1 - first)));
   const BufferId list = workspace.new_scratch(kInt64, kBatch, "the updates that a thread owns");
 
   // Each batch is first sifted without a branch, which would be mispredicted half of the time.

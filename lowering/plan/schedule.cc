@@ -16,7 +16,6 @@ constexpr int kMostTinyCopies = 16;
 // A tile of this many instructions must be twice as fast to be worth its compile time and cache space.
 constexpr double kCostlyTile = 3000;
 
-
 class Search {
  public:
   Search(const Workspace& workspace, const Stage& stage) : stage_(stage), model_(workspace, stage) {
@@ -27,7 +26,8 @@ class Search {
     }
     consider(with_tiny_loops_unrolled(-1), -1);
     for (int i = 0; i < std::ssize(stage.loops); ++i) {
-      const bool scans_in_lanes = stage.kind == Stage::Kind::kScan && stage.fold.may_reorder() && i + 1 == std::ssize(stage.loops);
+      const bool scans_in_lanes =
+          stage.kind == Stage::Kind::kScan && stage.fold.may_reorder() && i + 1 == std::ssize(stage.loops);
       if (can_tile_[i] && (!stage.loops[i].ordered || scans_in_lanes)) consider_lanes_on(i);
     }
   }
@@ -51,7 +51,14 @@ class Search {
   }
 
   void consider_lanes_on(int loop) {
-    std::vector<Tile> tiles = with_tiny_loops_unrolled(loop);
+    const std::vector<Tile> unrolled = with_tiny_loops_unrolled(loop);
+    consider_lanes_on(loop, unrolled);
+    // A reduction may have better use for the registers.
+    const bool has_copies = std::ranges::any_of(unrolled, [](const Tile& tile) { return tile.unroll > 1; });
+    if (model_.has_reduction() && has_copies) consider_lanes_on(loop, std::vector<Tile>(unrolled.size()));
+  }
+
+  void consider_lanes_on(int loop, std::vector<Tile> tiles) {
     const double trips = stage_.loops[loop].trips;
     const int needed = static_cast<int>(std::bit_ceil(static_cast<uint64_t>(std::min(trips, 64.0))));
     const int native = std::min(model_.native_width(), needed);
@@ -61,7 +68,8 @@ class Search {
     };
     try_tile({1, native});
     if (!model_.has_reduction()) {
-      for (int width = 2 * native; width <= std::min({4.0 * native, 64.0, trips}); width *= 2) try_tile({1, width, native});
+      for (int width = 2 * native; width <= std::min({4.0 * native, 64.0, trips}); width *= 2)
+        try_tile({1, width, native});
       return;
     }
     if (native > 2) try_tile({1, native / 2});

@@ -158,7 +158,8 @@ void transpose_and_store(Exprs& exprs, Family<Write>& family, int64_t first, std
   const ExprList values = take_values(family, first, kTransposedRun);
   const Quad rows = transpose(exprs, {values[0], values[1], values[2], values[3]}, family.width());
   // Idle lanes go first, so that the lane whose address they share overwrites them.
-  for (int lane = static_cast<int>(family.lane->upper_bound); lane >= 0; --lane) {
+  for (int lane = static_cast<int>(std::min<int64_t>(family.lane->upper_bound, family.width() - 1));
+       lane >= 0; --lane) {
     const ExprRef row = rows[lane % kGroup];
     const auto mask = mask_of(kTransposedRun, [&](int i) { return lane / kGroup * kGroup + i; });
     out.push_back(

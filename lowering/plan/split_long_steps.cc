@@ -151,7 +151,7 @@ class Splitter {
     const DType dtype = workspace_.buffers[seed.result].dtype;
     const Index elements = workspace_.buffers[seed.result].elements;
     const double affordable = std::min(
-        {stage.points() / estimate(elements) / 16, stage.points() / 8192, stage.loops.front().trips, 16.0});
+        {stage.points() / estimate(elements) / 4, stage.points() / 8192, stage.loops.front().trips, 16.0});
     if (affordable < 2 || is_half(dtype) || elements.lower_bound() < 1) return false;
 
     const auto count = static_cast<double>(std::bit_floor(static_cast<uint64_t>(affordable)));

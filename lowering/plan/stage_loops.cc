@@ -45,8 +45,10 @@ class StageNest {
     const size_t i = schedule_.order[depth];
     const Tile tile = schedule_.tiles[i];
     const bool is_innermost_ordered = stage.loops[i].ordered && depth + 1 == stage.loops.size();
-    if (is_innermost_ordered && stage.kind == Stage::Kind::kScan && tile.width > 1) return scan_in_lanes(stage, depth, out);
-    if (is_innermost_ordered && gains_from_batches(stage, stage.loops[i])) return scatter_in_batches(stage, depth, out);
+    if (is_innermost_ordered && stage.kind == Stage::Kind::kScan && tile.width > 1)
+      return scan_in_lanes(stage, depth, out);
+    if (is_innermost_ordered && gains_from_batches(stage, stage.loops[i]))
+      return scatter_in_batches(stage, depth, out);
     // A second copy of a reduction's loops would cost more to compile than repeated rows cost to run.
     const bool repeats = !schedule_.reductions.empty() && tile.width == 1 && tile.unroll > 1;
     Accumulators none;
@@ -61,8 +63,10 @@ class StageNest {
   bool gains_from_batches(const Stage& stage, const Loop& loop) const {
     constexpr int64_t kFewestOperations = 4;
     if (stage.kind != Stage::Kind::kScatter || loop.trips < kShortestBatchedScatter) return false;
-    const bool is_single_point = std::ranges::all_of(schedule_.tiles, [](const Tile& tile) { return tile.size() == 1; });
-    return is_single_point && std::ssize(stage.subexpressions(exprs_, Expr::Kind::kApply)) >= kFewestOperations;
+    const bool is_single_point =
+        std::ranges::all_of(schedule_.tiles, [](const Tile& tile) { return tile.size() == 1; });
+    return is_single_point &&
+           std::ssize(stage.subexpressions(exprs_, Expr::Kind::kApply)) >= kFewestOperations;
   }
 
   // The addresses and values of a batch are computed in vectors, and only applied one by one.
@@ -72,7 +76,8 @@ class StageNest {
     stage.rewrite(here);
     const Loop& whole = stage.loops[schedule_.order[depth]];
     For batch{exprs_.variable(whole.begin, whole.end - 1), whole.begin, whole.end, kBatch};
-    Loop entry{exprs_.variable(0, kBatch - 1), 0, min(whole.end - batch.variable, kBatch), std::min<double>(kBatch, whole.trips)};
+    Loop entry{exprs_.variable(0, kBatch - 1), 0, min(whole.end - batch.variable, kBatch),
+               std::min<double>(kBatch, whole.trips)};
     Stage compute{.loops = {entry}};
     const auto keep = [&](ExprRef value) {
       const BufferId buffer = workspace_.new_scratch(value->dtype, kBatch, "a batch of updates");
@@ -81,16 +86,22 @@ class StageNest {
     };
     const Index last = workspace_.buffers[stage.writes.front().buffer].elements - 1;
     const DType dtype = last.upper_bound() <= INT32_MAX ? kInt32 : kInt64;
-    ExprRef address = exprs_.convert(exprs_.index(stage.writes.front().address, fits_32_bits(stage.writes.front().address) ? kInt32 : kInt64), dtype);
-    address = keep(stage.condition ? exprs_.select(stage.condition, address, exprs_.constant(-1, dtype)) : address);
+    ExprRef address =
+        exprs_.convert(exprs_.index(stage.writes.front().address,
+                                    fits_32_bits(stage.writes.front().address) ? kInt32 : kInt64),
+                       dtype);
+    address =
+        keep(stage.condition ? exprs_.select(stage.condition, address, exprs_.constant(-1, dtype)) : address);
     entry.ordered = true;
     Stage apply{.kind = Stage::Kind::kScatter, .loops = {entry}, .fold = stage.fold};
     if (stage.condition) apply.condition = exprs_.apply(Op::kGe, {address, exprs_.constant(0, dtype)});
-    for (const Write& write : stage.writes) apply.writes.push_back({write.buffer, exprs_.data(address, 0, last), keep(write.value)});
+    for (const Write& write : stage.writes)
+      apply.writes.push_back({write.buffer, exprs_.data(address, 0, last), keep(write.value)});
 
     Rewriter to_entry(exprs_);
     compute.rewrite(to_entry.bind(whole.id(), batch.variable + entry.variable));
-    for (const Stage& part : {compute, apply}) lower_stage(workspace_, part, choose_schedule(workspace_, part), batch.body);
+    for (const Stage& part : {compute, apply})
+      lower_stage(workspace_, part, choose_schedule(workspace_, part), batch.body);
     out.emplace_back(std::move(batch));
   }
 
@@ -100,23 +111,28 @@ class StageNest {
     const Tile tile = schedule_.tiles[scanned];
     const DType dtype = stage.writes.front().value->dtype;
     const bool is_float_sum = is_float(dtype) && stage.fold.combiner == ir::Combiner::kAdd;
-    const ExprRef nothing = is_float_sum ? exprs_.constant(-0.0, dtype) : identities(exprs_, stage.fold, dtype, dtype).front();
+    const ExprRef nothing =
+        is_float_sum ? exprs_.constant(-0.0, dtype) : identities(exprs_, stage.fold, dtype, dtype).front();
     size_t rows = 1;
     for (const size_t i : std::span(schedule_.order).first(depth)) rows *= turns_[i].points.size();
     Accumulators totals(rows, {nothing, tile.width});
     const std::vector<int> last_lane(tile.width, tile.width - 1);
-    tile_loop(exprs_, stage.loops[scanned], tile, Remainder::kSameWidth, totals, out, [&](const Turn& turn, Accumulators& sums, Statements& body) {
-      turns_[scanned] = turn;
-      Stage part = tile_of(stage);
-      Rewriter dense = densify_loads(exprs_, part.roots(exprs_));
-      for (size_t row = 0; row < rows; ++row) {
-        const ExprRef running = scan_lanes(exprs_, stage.fold, {dense(part.writes[row].value)}, tile.width).front();
-        const ExprList before = {sums[row].value};
-        part.writes[row].value = accumulate(exprs_, stage.fold, before, {running}).front();
-        sums[row].value = accumulate(exprs_, stage.fold, before, {exprs_.shuffle(running, running, tile.width, last_lane)}).front();
-      }
-      body.emplace_back(Store{densify_stores(exprs_, part.writes)});
-    });
+    tile_loop(exprs_, stage.loops[scanned], tile, Remainder::kSameWidth, totals, out,
+              [&](const Turn& turn, Accumulators& sums, Statements& body) {
+                turns_[scanned] = turn;
+                Stage part = tile_of(stage);
+                Rewriter dense = densify_loads(exprs_, part.roots(exprs_));
+                for (size_t row = 0; row < rows; ++row) {
+                  const ExprRef running =
+                      scan_lanes(exprs_, stage.fold, {dense(part.writes[row].value)}, tile.width).front();
+                  const ExprList before = {sums[row].value};
+                  part.writes[row].value = accumulate(exprs_, stage.fold, before, {running}).front();
+                  sums[row].value = accumulate(exprs_, stage.fold, before,
+                                               {exprs_.shuffle(running, running, tile.width, last_lane)})
+                                        .front();
+                }
+                body.emplace_back(Store{densify_stores(exprs_, part.writes)});
+              });
   }
 
   // Copies what this turn of the vector loop reads of each packed load; returns the stage reading the copies.
@@ -211,7 +227,8 @@ class StageNest {
     return tile;
   }
 
-  // For each reduction that a guard can make useless, an index that is negative if it does so for the whole tile.
+  // For each reduction that a guard can make useless, an index that is negative if it does so for the whole
+  // tile.
   absl::flat_hash_map<VariableId, Index> reductions_needed(const Stage& stage) {
     absl::flat_hash_map<VariableId, Index> needed;
     for (auto [reduction, slack] : guarded_reductions(stage.roots(exprs_))) {
@@ -220,7 +237,8 @@ class StageNest {
       for (size_t i = 0; i < stage.loops.size(); ++i) {
         const std::optional<Index> stride = exprs_.stride_of(slack, stage.loops[i].id());
         is_monotonic = is_monotonic && stride && stride->is_constant();
-        if (is_monotonic) at_best.bind(stage.loops[i].id(), stride->constant() > 0 ? turns_[i].end - 1 : turns_[i].begin);
+        if (is_monotonic)
+          at_best.bind(stage.loops[i].id(), stride->constant() > 0 ? turns_[i].end - 1 : turns_[i].begin);
       }
       if (is_monotonic) needed[reduction->loops.front().id()] = at_best(slack);
     }

@@ -62,15 +62,18 @@ Index cycles_at_run_time(const Exprs& exprs, const Stage& stage, double cycles) 
 }
 
 // Each task packs its own panel, so a loop that reuses one is cut only for cache, or for want of tasks.
-double rows_for_panel(const Exprs& exprs, const Stage& stage, const Schedule& schedule, size_t depth, double tasks) {
+double rows_for_panel(const Exprs& exprs, const Stage& stage, const Schedule& schedule, size_t depth,
+                      double tasks) {
   double inner_rows = 1;
   for (const size_t i : std::span(schedule.order).subspan(depth + 1)) inner_rows *= stage.loops[i].trips;
   const double fitting = kPanelRowsBytes / (4 * longest_reduction(exprs, stage) * inner_rows);
   const double trips = stage.loops[schedule.order[depth]].trips;
-  return std::max(std::min(trips / std::ceil(kFewestPanelTasks / tasks), fitting), kFewestPanelRows / inner_rows);
+  return std::max(std::min(trips / std::ceil(kFewestPanelTasks / tasks), fitting),
+                  kFewestPanelRows / inner_rows);
 }
 
-std::vector<Cut> cut_by_schedule(const Exprs& exprs, const Stage& stage, const Schedule& schedule, double cycles) {
+std::vector<Cut> cut_by_schedule(const Exprs& exprs, const Stage& stage, const Schedule& schedule,
+                                 double cycles) {
   std::vector<Cut> cuts;
   const double wanted = std::clamp(cycles / kWantedTasks, kSmallestTask, kLargestTask);
   double tasks = 1;
@@ -84,7 +87,8 @@ std::vector<Cut> cut_by_schedule(const Exprs& exprs, const Stage& stage, const S
     if (loop.ordered || !exprs.variables_of(loop.end).empty()) break;
     if (loop.end.is_constant() && loop.trips <= unit) continue;
     const bool reuses_panel = !schedule.packed.empty() && depth >= schedule.panel_depth;
-    double rows = reuses_panel ? rows_for_panel(exprs, stage, schedule, depth, tasks) : wanted * tasks * loop.trips / cycles;
+    double rows = reuses_panel ? rows_for_panel(exprs, stage, schedule, depth, tasks)
+                               : wanted * tasks * loop.trips / cycles;
     if (is_inside_ordered_loop) rows = std::max(rows, kFewestColumns);
     const int64_t size = block_size(loop.end, static_cast<int64_t>(std::min(rows, 1e9)), unit);
     if (loop.end.is_constant() && (size >= loop.end.constant() || rows >= loop.trips)) break;
@@ -165,9 +169,11 @@ class TaskBuilder {
     // What an empty stage would read may not exist, even where that is the same for all its points.
     If has_points{exprs_.constant(true, kBool)};
     for (const Loop& loop : piece.loops) {
-      if (exprs_.variables_of(loop.extent()).empty()) has_points.condition = exprs_.both(has_points.condition, exprs_.guard(loop.extent() - 1));
+      if (exprs_.variables_of(loop.extent()).empty())
+        has_points.condition = exprs_.both(has_points.condition, exprs_.guard(loop.extent() - 1));
     }
-    if (has_points.condition == exprs_.constant(true, kBool)) return lower_stage(workspace_, piece, schedule, kernel_.body);
+    if (has_points.condition == exprs_.constant(true, kBool))
+      return lower_stage(workspace_, piece, schedule, kernel_.body);
     lower_stage(workspace_, piece, schedule, has_points.body);
     kernel_.body.emplace_back(std::move(has_points));
   }
@@ -179,7 +185,8 @@ class TaskBuilder {
 
   Kernel finish(const Index& cycles) {
     kernel_.tasks = product(counts_);
-    if (kernel_.tasks.lower_bound() < 1) kernel_.body = {If{exprs_.guard(kernel_.tasks - 1), std::move(kernel_.body)}};
+    if (kernel_.tasks.lower_bound() < 1)
+      kernel_.body = {If{exprs_.guard(kernel_.tasks - 1), std::move(kernel_.body)}};
     kernel_.task = exprs_.variable(0, kernel_.tasks - 1);
     const Shape position = unflatten(kernel_.task, counts_);
     for (size_t i = cuts_.size(); i-- > 0;) {
@@ -245,7 +252,7 @@ Kernel lower_sort(Workspace& workspace, const Step& step) {
   const Index& length = step.sizes[1];
   const BufferId scratch =
       workspace.new_scratch(kUInt8, length * kSortScratchPerKey, "the keys of a row being sorted");
-  
+
   Kernel kernel{.task = workspace.exprs.variable(0, step.sizes[0] - 1),
                 .tasks = step.sizes[0],
                 .cycles = step.sizes[0] * length * kCyclesPerKey};

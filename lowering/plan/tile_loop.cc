@@ -47,14 +47,17 @@ class Tiler {
   }
 
  private:
-  int narrowest() const { return remainder_ == Remainder::kNarrow && tile_.tail_width > 0 ? tile_.tail_width : tile_.width; }
+  int narrowest() const {
+    return remainder_ == Remainder::kNarrow && tile_.tail_width > 0 ? tile_.tail_width : tile_.width;
+  }
 
   Turn constant_turn(const Index& begin, int64_t length) const {
     Turn turn{begin, begin + length};
     for (int64_t offset = 0; offset < length;) {
       auto count = static_cast<unsigned>(std::min<int64_t>(tile_.width, length - offset));
       if (count > narrowest()) count = std::bit_floor(count);
-      const int width = remainder_ == Remainder::kSameWidth ? tile_.width : static_cast<int>(std::bit_ceil(count));
+      const int width =
+          remainder_ == Remainder::kSameWidth ? tile_.width : static_cast<int>(std::bit_ceil(count));
       turn.points.push_back(begin + offset + (width == 1 ? 0 : lanes(width, count)));
       offset += count;
     }

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "lazuli/compiler/driver/executable.h"
+#include "lazuli/ir/rewrite.h"
+#include "lazuli/runtime/stats.h"
+#include "lazuli/tests/support/graphs.h"
+
+namespace lazuli::test {
+
+// Random arguments: floats are whole numbers in [-3, 3], so sums are exact, and integers lie in [-2, 99].
+std::vector<Array> arguments_for(const ir::Graph& graph, const ir::SymbolMap& sizes = {});
+
+// One run of compiled code.
+struct Trial {
+  std::string difference;  // From the interpreter's results; empty if there is none.
+  Stats counts;
+  int64_t temporary_bytes = 0;  // In the arena.
+  std::string plan;
+};
+
+Trial try_graph(const std::string& text, const ir::SymbolMap& sizes = {}, double tolerance = 0);
+
+}  // namespace lazuli::test
