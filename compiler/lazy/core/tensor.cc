@@ -40,7 +40,6 @@ void Tensor::release() noexcept {
   if (state_->references.remove()) delete state_;
 }
 
-// NOLINTNEXTLINE(bugprone-unhandled-self-assignment): is_same covers it.
 Tensor& Tensor::operator=(const Tensor& other) & {
   if (is_same(other)) return *this;
   Tensor copy = other;
@@ -59,6 +58,7 @@ Tensor& Tensor::operator=(Tensor&& other) & noexcept {
   return *this;
 }
 
+// NOLINTNEXTLINE(bugprone-unhandled-self-assignment): copy_ handles it.
 Tensor& Tensor::operator=(const Tensor& source) && {
   copy_(source);
   return *this;
