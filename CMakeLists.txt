@@ -13,6 +13,9 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+# Most of a source's compile time goes to the templates that it shares with its neighbours.
+option(CMAKE_UNITY_BUILD "Compile the sources of a folder in batches" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 14)
 option(LAZULI_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(LAZULI_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 

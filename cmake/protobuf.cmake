@@ -12,5 +12,6 @@ function(lazuli_proto target file)
     DEPENDS ${file}
     VERBATIM)
   target_sources(${target} PRIVATE ${generated}/${name}.pb.cc ${generated}/${name}.pb.h)
+  set_source_files_properties(${generated}/${name}.pb.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   target_link_libraries(${target} PRIVATE protobuf::libprotobuf-lite)
 endfunction()

@@ -7,7 +7,7 @@ foreach(folder runtime ir lowering compiler tests)
 endforeach()
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/compiler/lazuli.h ${LAZULI_INCLUDE_DIR}/lazuli/lazuli.h SYMBOLIC)
 
-add_compile_options(-Wall -Wextra -Wno-sign-compare -Wno-missing-field-initializers -ffp-contract=off
+add_compile_options(-Wall -Wextra -Wno-sign-compare -Wno-missing-field-initializers -Wno-deprecated-declarations -ffp-contract=off
                     -fno-semantic-interposition -ffunction-sections)
 # The disk cache tells builds apart by the build id.
 add_link_options(LINKER:--gc-sections,--build-id=sha1)

@@ -140,8 +140,8 @@ enum class Op : uint8_t {
   kCheck,
 };
 
-// How reduce, scan and scatter merge two values. A custom combiner is bodies[0]: elementwise ops on
-// scalars, from (n accumulated values, n new values) to n results.
+// How reduce, scan and scatter merge two values. Max and min may give either of two zeros. A custom combiner
+// is bodies[0]: elementwise ops on scalars, from (n accumulated values, n new values) to n results.
 enum class Combiner : uint8_t {
   kAssign,  // Scatter only.
   kAdd,

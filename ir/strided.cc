@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lazuli/ir/lists.h"
 #include "lazuli/ir/ops.h"
 
 namespace lazuli::ir {
@@ -108,11 +109,6 @@ Ints permutation(const Ints& present, const Ints& wanted) {
   Ints positions;
   for (const int64_t dim : wanted) positions.push_back(std::ranges::find(present, dim) - present.begin());
   return positions;
-}
-
-Ints sorted(Ints dims) {
-  std::ranges::sort(dims);
-  return dims;
 }
 
 // Reshapes x, whose dims are the view's `present` ones, to `shape` with them in the `wanted` order.

@@ -41,7 +41,8 @@ void check_shape(const char* op, SizeList shape);
 // The value of a size that must not be symbolic.
 inline int64_t constant_size(const char* op, Size size) {
   if (!size.is_constant()) {
-    fail("%s: the size %s is symbolic, so it has no value here; use sym_size() and its like", op, size.to_string());
+    fail("%s: the size %s is symbolic, so it has no value here; use sym_size() and its like", op,
+         size.to_string());
   }
   return size.constant();
 }

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "lazuli/ir/inference/inference.h"
+#include "lazuli/ir/lists.h"
 
 namespace lazuli::ir {
 namespace {
@@ -76,11 +77,6 @@ absl::Status infer_scan(Inference& inference) {
   return absl::OkStatus();
 }
 
-Ints joined(Ints first, const Ints& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
-
 absl::Status infer_dot(Inference& inference) {
   const Node& node = inference.node();
   const Type& a = inference.operand(0);
@@ -88,8 +84,8 @@ absl::Status infer_dot(Inference& inference) {
   LAZULI_RETURN_IF_ERROR(inference.check_same_dtype(0, 1));
   LAZULI_RETURN_IF_ERROR(inference.check_length(kRhsBatch, std::ssize(node.ints(kLhsBatch))));
   LAZULI_RETURN_IF_ERROR(inference.check_length(kRhsContract, std::ssize(node.ints(kLhsContract))));
-  const Ints a_dims = joined(node.ints(kLhsBatch), node.ints(kLhsContract));
-  const Ints b_dims = joined(node.ints(kRhsBatch), node.ints(kRhsContract));
+  const Ints a_dims = concatenated(node.ints(kLhsBatch), node.ints(kLhsContract));
+  const Ints b_dims = concatenated(node.ints(kRhsBatch), node.ints(kRhsContract));
   LAZULI_RETURN_IF_ERROR(check_dims(a_dims, a));
   LAZULI_RETURN_IF_ERROR(check_dims(b_dims, b));
   for (size_t j = 0; j < a_dims.size(); ++j) {

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "lazuli/ir/format.h"
+#include "lazuli/ir/lists.h"
 #include "lazuli/ir/ops.h"
 #include "lazuli/ir/ops/nesting.h"
 
@@ -30,11 +31,6 @@ Handles add_with_combiner(Op op, const Handles& data, const Handles& other_opera
   attributes.emplace_back(Bodies{close_trace(builder, trace, {}, site)});
   return builder.add_multiple(op, joined(data, other_operands), std::move(attributes), std::ssize(data),
                               site);
-}
-
-Ints sorted(Ints dims) {
-  std::ranges::sort(dims);
-  return dims;
 }
 
 // The dims before the last two.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lazuli/ir/lists.h"
 #include "lazuli/lowering/plan/fold.h"
 
 namespace lazuli::plan {
@@ -29,12 +30,6 @@ Shape interleave(int64_t rank, const Ints& dims, const Shape& values, const Inde
     position[d] = found == dims.end() ? *rest++ : values[found - dims.begin()];
   }
   return position;
-}
-
-template <typename List>
-List joined(List first, const List& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
 }
 
 }  // namespace
@@ -251,11 +246,12 @@ ExprList ElementBuilder::dot(const ir::Node& node, const Shape& position) {
   const int64_t batch_rank = std::ssize(node.ints(Attr::kLhsBatch));
   const Shape sizes = pick(node.operand(0).shape(), node.ints(Attr::kLhsContract));
   return fold_over(fold, sizes, {exprs_.constant(0, dtype)}, [&](const Shape& reduced) {
-    const Shape shared = joined(Shape(position.begin(), position.begin() + batch_rank), reduced);
+    const Shape shared = ir::concatenated(Shape(position.begin(), position.begin() + batch_rank), reduced);
     const Index* free = position.data() + batch_rank;
     const auto side = [&](const ir::Value& operand, Attr batch, Attr contracted) {
-      return read(operand, interleave(operand.type().rank(), joined(node.ints(batch), node.ints(contracted)),
-                                      shared, free));
+      return read(operand,
+                  interleave(operand.type().rank(), ir::concatenated(node.ints(batch), node.ints(contracted)),
+                             shared, free));
     };
     const ExprRef left = side(node.operand(0), Attr::kLhsBatch, Attr::kLhsContract);
     const ExprRef right = side(node.operand(1), Attr::kRhsBatch, Attr::kRhsContract);

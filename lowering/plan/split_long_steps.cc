@@ -15,7 +15,7 @@ constexpr double kWorthThreads = 32768;
 constexpr double kLongestRunningSum = 65536;
 
 // How to cut a reduction: the elements in a block, and where the loop over blocks goes among the others.
-struct Cut {
+struct Blocking {
   double length;
   size_t place;
 };
@@ -27,12 +27,13 @@ bool is_contraction(const ExprList& loads, const std::vector<Loop>& kept) {
          }) >= 2;
 }
 
-std::optional<Cut> choose_cut(const Exprs& exprs, ExprRef reduction, const std::vector<Loop>& kept) {
+std::optional<Blocking> choose_blocking(const Exprs& exprs, ExprRef reduction,
+                                        const std::vector<Loop>& kept) {
   const double length = trips_of(reduction->loops);
   const double results = trips_of(kept);
   const ExprList loads = streamed_loads(reduction);
   if (is_contraction(loads, kept)) {  // Short blocks keep the packed operand in cache.
-    return length >= 2048 && results <= 262144 ? std::optional(Cut{512, 0}) : std::nullopt;
+    return length >= 2048 && results <= 262144 ? std::optional(Blocking{512, 0}) : std::nullopt;
   }
   const double longest =
       std::ranges::all_of(reduction->loops,
@@ -56,9 +57,9 @@ std::optional<Cut> choose_cut(const Exprs& exprs, ExprRef reduction, const std::
     const bool is_wide = column.trips > 64 || results / column.trips < kFewResults;
     const double rows = std::max(32.0, 16384 / column.trips);
     if (is_long || (is_wide && length * results >= 2 * kWorthThreads && length >= 4 * rows))
-      return Cut{rows, place};
+      return Blocking{rows, place};
   }
-  return is_long ? std::optional(Cut{8192, kept.size()}) : std::nullopt;
+  return is_long ? std::optional(Blocking{8192, kept.size()}) : std::nullopt;
 }
 
 // Replaces `loop` by a block of it, and returns the loop over the blocks.
@@ -100,7 +101,7 @@ class Splitter {
         continue;
       std::vector<Loop> kept = stage.loops;
       std::erase_if(kept, [&](const Loop& loop) { return !reduction->depends_on(loop.id()); });
-      if (const std::optional<Cut> cut = choose_cut(exprs_, reduction, kept)) {
+      if (const std::optional<Blocking> cut = choose_blocking(exprs_, reduction, kept)) {
         if (const ExprRef rest = split(reduction, kept, *cut)) {
           rewriter.replace(reduction, rest);
           may_split_again = may_split_again || rest->loops.front().end.is_constant();
@@ -112,7 +113,7 @@ class Splitter {
   }
 
   // Adds a stage that reduces each block, and returns the reduction of those results.
-  ExprRef split(ExprRef reduction, std::vector<Loop> kept, const Cut& cut) {
+  ExprRef split(ExprRef reduction, std::vector<Loop> kept, const Blocking& cut) {
     std::vector<Loop> loops = reduction->loops;
     const auto wanted = static_cast<int64_t>(cut.length / trips_of(std::span(loops).subspan(1)));
     Rewriter rewriter(exprs_);

@@ -1,3 +1,5 @@
+#include <absl/strings/str_join.h>
+
 #include "lazuli/tests/support/graphs.h"
 
 namespace lazuli::ir {

@@ -14,7 +14,7 @@ using lazy::TensorState;
 using lazy::type_string;
 using lazy::wrap_dim;
 
-Geometry& geometry_of(const Tensor& tensor) { return TensorState::of(tensor).geometry; }
+Geometry& mutable_geometry(const Tensor& tensor) { return TensorState::of(tensor).geometry; }
 
 Tensor with_geometry(const Tensor& tensor, const Geometry& geometry) {
   const TensorState& state = TensorState::of(tensor);
@@ -42,7 +42,7 @@ Size scaled_stride(Size stride, int64_t factor) {
 
 Tensor part_of(const Tensor& x, int64_t dim, Size start, Size length, int64_t step = 1) {
   Tensor part = x.alias();
-  Geometry& geometry = geometry_of(part);
+  Geometry& geometry = mutable_geometry(part);
   geometry.offset += start * geometry.strides[dim];
   geometry.sizes[dim] = length;
   if (step != 1) geometry.strides[dim] = scaled_stride(geometry.strides[dim], step);
@@ -71,7 +71,7 @@ Sizes resolved(const char* op, const Tensor& x, SizeList shape) {
 }
 
 std::optional<Tensor> try_view(const Tensor& x, const Sizes& shape) {
-  const Geometry& geometry = geometry_of(x);
+  const Geometry& geometry = mutable_geometry(x);
   std::optional<Sizes> strides = ir::view_strides(geometry, shape);
   if (!strides) return std::nullopt;
   return with_geometry(x, {shape, *std::move(strides), geometry.offset});
@@ -93,7 +93,7 @@ constexpr lazy::Recipe kCheckedStart{.name = "narrow", .build = build_checked_st
 
 }  // namespace
 
-Tensor Tensor::alias() const { return with_geometry(*this, geometry_of(*this)); }
+Tensor Tensor::alias() const { return with_geometry(*this, mutable_geometry(*this)); }
 
 Tensor Tensor::select(int64_t dim, Size index) const {
   dim = existing_dim("select", *this, dim);
@@ -103,7 +103,7 @@ Tensor Tensor::select(int64_t dim, Size index) const {
     fail("select: index %s is out of range for dim %d of %s", index.to_string(), dim, type_string(*this));
   }
   Tensor part = part_of(*this, dim, position, 1);
-  remove_dim(geometry_of(part), dim);
+  remove_dim(mutable_geometry(part), dim);
   return part;
 }
 
@@ -150,7 +150,7 @@ Tensor Tensor::narrow(int64_t dim, const Tensor& start, Size length) const {
 }
 
 Tensor Tensor::permute(IntArrayRef dims) const {
-  const Geometry& old = geometry_of(*this);
+  const Geometry& old = mutable_geometry(*this);
   if (std::ssize(dims) != old.rank()) {
     fail("permute: %s needs %d dims, but got %s", type_string(*this), old.rank(), SizeList(dims).to_string());
   }
@@ -172,7 +172,7 @@ Tensor Tensor::transpose(int64_t dim0, int64_t dim1) const {
   dim1 = wrap_dim("transpose", dim1, dim());
   Tensor result = alias();
   if (dim0 == dim1) return result;
-  Geometry& geometry = geometry_of(result);
+  Geometry& geometry = mutable_geometry(result);
   std::swap(geometry.sizes[dim0], geometry.sizes[dim1]);
   std::swap(geometry.strides[dim0], geometry.strides[dim1]);
   return result;
@@ -186,10 +186,11 @@ Tensor Tensor::t() const {
 Tensor Tensor::movedim(int64_t source, int64_t destination) const {
   source = wrap_dim("movedim", source, dim());
   destination = wrap_dim("movedim", destination, dim());
-  Geometry geometry = geometry_of(*this);
+  Geometry geometry = mutable_geometry(*this);
   if (source != destination) {
     remove_dim(geometry, source);
-    insert_dim("movedim", geometry, destination, sym_sizes()[source], geometry_of(*this).strides[source]);
+    insert_dim("movedim", geometry, destination, sym_sizes()[source],
+               mutable_geometry(*this).strides[source]);
   }
   return with_geometry(*this, geometry);
 }
@@ -197,7 +198,7 @@ Tensor Tensor::movedim(int64_t source, int64_t destination) const {
 Tensor Tensor::squeeze() const {
   Tensor result = alias();
   for (int64_t d = dim() - 1; d >= 0; --d) {
-    if (sym_sizes()[d] == 1) remove_dim(geometry_of(result), d);
+    if (sym_sizes()[d] == 1) remove_dim(mutable_geometry(result), d);
   }
   return result;
 }
@@ -205,14 +206,14 @@ Tensor Tensor::squeeze() const {
 Tensor Tensor::squeeze(int64_t dim) const {
   dim = wrap_dim("squeeze", dim, this->dim());
   Tensor result = alias();
-  if (this->dim() > 0 && sym_sizes()[dim] == 1) remove_dim(geometry_of(result), dim);
+  if (this->dim() > 0 && sym_sizes()[dim] == 1) remove_dim(mutable_geometry(result), dim);
   return result;
 }
 
 Tensor Tensor::unsqueeze(int64_t dim) const {
   dim = wrap_dim("unsqueeze", dim, this->dim() + 1);
   Tensor result = alias();
-  Geometry& geometry = geometry_of(result);
+  Geometry& geometry = mutable_geometry(result);
   insert_dim("unsqueeze", geometry, dim, 1,
              dim < geometry.rank() ? geometry.sizes[dim] * geometry.strides[dim] : 1);
   return result;
@@ -223,7 +224,7 @@ Tensor Tensor::diagonal(int64_t offset, int64_t dim1, int64_t dim2) const {
   dim2 = wrap_dim("diagonal", dim2, dim());
   if (dim1 == dim2)
     fail("diagonal: the two dims must differ, but both are dim %d of %s", dim1, type_string(*this));
-  Geometry geometry = geometry_of(*this);
+  Geometry geometry = mutable_geometry(*this);
   const int64_t shifted = offset >= 0 ? dim2 : dim1;
   const int64_t shift = std::abs(std::clamp(offset, -ir::kMaxExtent, ir::kMaxExtent));
   const Size length =
@@ -238,7 +239,7 @@ Tensor Tensor::diagonal(int64_t offset, int64_t dim1, int64_t dim2) const {
 
 Tensor Tensor::unfold(int64_t dim, Size size, int64_t step) const {
   dim = wrap_dim("unfold", dim, this->dim());
-  Geometry geometry = geometry_of(*this);
+  Geometry geometry = mutable_geometry(*this);
   const bool is_scalar = geometry.rank() == 0;
   const Size length = is_scalar ? 1 : geometry.sizes[dim];
   const Size stride = is_scalar ? 1 : geometry.strides[dim];
@@ -255,7 +256,7 @@ Tensor Tensor::unfold(int64_t dim, Size size, int64_t step) const {
 }
 
 Tensor Tensor::expand(SizeList shape) const {
-  const Geometry& old = geometry_of(*this);
+  const Geometry& old = mutable_geometry(*this);
   const int64_t added = std::ssize(shape) - old.rank();
   if (added < 0) fail("expand: %s has fewer entries than %s has dims", shape.to_string(), type_string(*this));
   Geometry geometry{.sizes = shape.copy(), .strides = Sizes(shape.size()), .offset = old.offset};
@@ -283,7 +284,7 @@ Tensor Tensor::expand(SizeList shape) const {
 }
 
 Tensor Tensor::as_strided(SizeList size, SizeList stride, std::optional<Size> offset) const {
-  Geometry geometry{size.copy(), stride.copy(), offset.value_or(geometry_of(*this).offset)};
+  Geometry geometry{size.copy(), stride.copy(), offset.value_or(mutable_geometry(*this).offset)};
   const auto refuse = [&](const std::string& reason) {
     fail("as_strided: sizes %s with strides %s at offset %s: %s", size.to_string(), stride.to_string(),
          geometry.offset.to_string(), reason);
@@ -311,7 +312,7 @@ Tensor Tensor::view(SizeList shape) const {
   std::optional<Tensor> result = try_view(*this, resolved("view", *this, shape));
   if (!result) {
     fail("view: no strides show %s with strides %s as %s; reshape() copies in such a case",
-         type_string(*this), ir::to_string(geometry_of(*this).strides), shape.to_string());
+         type_string(*this), ir::to_string(mutable_geometry(*this).strides), shape.to_string());
   }
   return *std::move(result);
 }

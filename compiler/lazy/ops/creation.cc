@@ -45,7 +45,7 @@ Handle build_eye(const Inputs& in) {
 }
 
 constexpr Recipe kFull{.name = "full", .build = build_full, .is_free = true};
-constexpr Recipe kConstant{.name = "constant", .build = build_constant, .is_free = true};
+constexpr Recipe kFixedValue{.name = "constant", .build = build_constant, .is_free = true};
 constexpr Recipe kArange{.name = "arange", .build = build_arange, .is_free = true};
 constexpr Recipe kCount{.name = "iota", .build = build_count, .is_free = true};
 constexpr Recipe kLinspace{.name = "linspace", .build = build_linspace, .is_free = true};
@@ -53,7 +53,7 @@ constexpr Recipe kEye{.name = "eye", .build = build_eye, .is_free = true};
 
 Tensor constant(const char* op, SizeList shape, int64_t value, DType dtype) {
   check_shape(op, shape);
-  return record(kConstant, dtype, shape, {.attributes = {value}, .sizes = shape});
+  return record(kFixedValue, dtype, shape, {.attributes = {value}, .sizes = shape});
 }
 
 int64_t range_length(Scalar start, Scalar end, Scalar step, bool is_whole) {

@@ -85,8 +85,8 @@ Handle build_position(const Inputs& in) {
   return finish_reduction(in, ir::arg_reduce(rows, dim, kCombiner, position_dtype(count_along(x, dims)))[1]);
 }
 
-constexpr Recipe kSum{.name = "sum", .build = build_sum};
-constexpr Recipe kMean{.name = "mean", .build = build_mean};
+constexpr Recipe kSumRecipe{.name = "sum", .build = build_sum};
+constexpr Recipe kMeanRecipe{.name = "mean", .build = build_mean};
 constexpr Recipe kProd{.name = "prod", .build = build_reduction<Combiner::kMul>};
 constexpr Recipe kAmax{.name = "amax", .build = build_reduction<Combiner::kMax>};
 constexpr Recipe kAmin{.name = "amin", .build = build_reduction<Combiner::kMin>};
@@ -114,7 +114,7 @@ Tensor logical(const Recipe& recipe, const Tensor& x, DimSet dims, bool keepdim)
 Tensor Tensor::sum(std::optional<DType> dtype) const { return sum({}, false, dtype); }
 
 Tensor Tensor::sum(DimList dims, bool keepdim, std::optional<DType> dtype) const {
-  return record_reduction(kSum, dtype.value_or(float_or_int64(scalar_type())), {*this},
+  return record_reduction(kSumRecipe, dtype.value_or(float_or_int64(scalar_type())), {*this},
                           dims_or_all("sum", *this, dims), keepdim);
 }
 
@@ -124,7 +124,7 @@ Tensor Tensor::mean(DimList dims, bool keepdim, std::optional<DType> dtype) cons
   const DType result = dtype.value_or(scalar_type());
   if (!is_float(result))
     fail("mean: the mean of %s would be %s; pass a float dtype", type_string(*this), name_of(result));
-  return record_reduction(kMean, result, {*this}, dims_or_all("mean", *this, dims), keepdim);
+  return record_reduction(kMeanRecipe, result, {*this}, dims_or_all("mean", *this, dims), keepdim);
 }
 
 Tensor Tensor::nansum(DimList dims, bool keepdim) const { return masked_fill(isnan(), 0).sum(dims, keepdim); }
@@ -191,7 +191,7 @@ Tensor Tensor::sum_to_size(SizeList shape) const {
   for (int64_t d = 0; d < dim(); ++d) {
     if (d < added || shape[d - added] == 1) dims |= dim_bit(d);
   }
-  return record_reduction(kSum, float_or_int64(dtype()), {*this}, dims, /*keepdim=*/false).view(shape);
+  return record_reduction(kSumRecipe, float_or_int64(dtype()), {*this}, dims, /*keepdim=*/false).view(shape);
 }
 
 Tensor Tensor::count_nonzero(DimList dims) const { return to(kBool).sum(dims); }

@@ -69,7 +69,7 @@ Results gradient(Call& call) {
                  features.sum(weighted), features.sum(incoming)};
 }
 
-constexpr Rule kRules[] = {
+constexpr Rule kBatchNormRules[] = {
     {"batch_norm_training", normalize, 3},
     {"batch_norm_inference", normalize, 5},
     {"batch_norm_grad", gradient, 5},
@@ -77,6 +77,6 @@ constexpr Rule kRules[] = {
 
 }  // namespace
 
-std::span<const Rule> batch_norm_rules() { return kRules; }
+std::span<const Rule> batch_norm_rules() { return kBatchNormRules; }
 
 }  // namespace lazuli::stablehlo

@@ -72,7 +72,7 @@ Results shape_assertion(Call& call) {
   return Handles();
 }
 
-constexpr Rule kRules[] = {
+constexpr Rule kControlRules[] = {
     {"func.call", function_call, at_least(0)},
     {"composite", composite, at_least(0)},
     {"while", while_loop, at_least(0), 2},
@@ -104,6 +104,6 @@ constexpr Rule kRules[] = {
 
 }  // namespace
 
-std::span<const Rule> control_rules() { return kRules; }
+std::span<const Rule> control_rules() { return kControlRules; }
 
 }  // namespace lazuli::stablehlo

@@ -102,7 +102,7 @@ constexpr Rule as_primitive(std::string_view name, ir::Op op, int arity) {
   return {name, primitive, arity, 0, op};
 }
 
-constexpr Rule kRules[] = {
+constexpr Rule kElementwiseRules[] = {
     as_primitive("abs", kAbs, 1),
     as_primitive("cbrt", kCbrt, 1),
     as_primitive("ceil", kCeil, 1),
@@ -198,6 +198,6 @@ constexpr Rule kRules[] = {
 
 }  // namespace
 
-std::span<const Rule> elementwise_rules() { return kRules; }
+std::span<const Rule> elementwise_rules() { return kElementwiseRules; }
 
 }  // namespace lazuli::stablehlo

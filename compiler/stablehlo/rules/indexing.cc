@@ -157,7 +157,7 @@ Results scatter(Call& call) {
   return targets;
 }
 
-constexpr Rule kRules[] = {
+constexpr Rule kIndexingRules[] = {
     {"gather", gather, 2},
     {"dynamic_gather", gather, 3},
     {"scatter", scatter, at_least(3), 1},
@@ -165,6 +165,6 @@ constexpr Rule kRules[] = {
 
 }  // namespace
 
-std::span<const Rule> indexing_rules() { return kRules; }
+std::span<const Rule> indexing_rules() { return kIndexingRules; }
 
 }  // namespace lazuli::stablehlo

@@ -88,7 +88,7 @@ Results lapack_triangular_solve(Call& call) {
                                        .unit_diagonal = call.integer("diag") == 'U'})};
 }
 
-constexpr Rule kRules[] = {
+constexpr Rule kLinearAlgebraRules[] = {
     {"dot", dot, 2},
     {"dot_general", dot_general, 2},
     {"convolution", convolution, 2},
@@ -102,6 +102,6 @@ constexpr Rule kRules[] = {
 
 }  // namespace
 
-std::span<const Rule> linear_algebra_rules() { return kRules; }
+std::span<const Rule> linear_algebra_rules() { return kLinearAlgebraRules; }
 
 }  // namespace lazuli::stablehlo

@@ -79,13 +79,13 @@ Results rng_bit_generator(Call& call) {
                  bitcast_resizing(convert(reshape(draw.bits, type.shape), type.dtype), declared.dtype)};
 }
 
-constexpr Rule kRules[] = {
+constexpr Rule kRandomRules[] = {
     {"rng_bit_generator", rng_bit_generator, 1},
     {"@stablehlo.dynamic_rng_bit_generator", rng_bit_generator, 2},
 };
 
 }  // namespace
 
-std::span<const Rule> random_rules() { return kRules; }
+std::span<const Rule> random_rules() { return kRandomRules; }
 
 }  // namespace lazuli::stablehlo

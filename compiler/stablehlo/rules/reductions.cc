@@ -113,7 +113,7 @@ Results select_and_scatter(Call& call) {
   return Handles{selection.scatter(target, source, merge)};
 }
 
-constexpr Rule kRules[] = {
+constexpr Rule kReductionsRules[] = {
     {"reduce", reduce, at_least(2), 1},
     {"reduce_window", reduce_window, at_least(2), 1},
     {"@stablehlo.dynamic_reduce_window", dynamic_reduce_window, at_least(7)},
@@ -122,6 +122,6 @@ constexpr Rule kRules[] = {
 
 }  // namespace
 
-std::span<const Rule> reduction_rules() { return kRules; }
+std::span<const Rule> reduction_rules() { return kReductionsRules; }
 
 }  // namespace lazuli::stablehlo

@@ -122,7 +122,7 @@ Results dynamic_update_slice(Call& call) {
   return Handles{ir::dynamic_update_slice(call[0], call[1], call.range(2, call.size() - 2))};
 }
 
-constexpr Rule kRules[] = {
+constexpr Rule kShapesRules[] = {
     {"constant", constant, 0},
     {"chlo.constant", constant, 0},
     {"iota", iota, 0},
@@ -147,6 +147,6 @@ constexpr Rule kRules[] = {
 
 }  // namespace
 
-std::span<const Rule> shape_rules() { return kRules; }
+std::span<const Rule> shape_rules() { return kShapesRules; }
 
 }  // namespace lazuli::stablehlo

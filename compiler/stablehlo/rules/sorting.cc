@@ -110,7 +110,7 @@ Results approximate_top_k(Call& call) {
   return sort_by_comparator(call, call.alike(0, 2), dim, count);
 }
 
-constexpr Rule kRules[] = {
+constexpr Rule kSortingRules[] = {
     {"sort", sort, at_least(1), 1},
     {"chlo.top_k", top_k, 1},
     {"@stablehlo.dynamic_top_k", top_k, 2},
@@ -120,6 +120,6 @@ constexpr Rule kRules[] = {
 
 }  // namespace
 
-std::span<const Rule> sorting_rules() { return kRules; }
+std::span<const Rule> sorting_rules() { return kSortingRules; }
 
 }  // namespace lazuli::stablehlo

@@ -20,7 +20,6 @@ namespace {
 using ir::Op;
 using Wide = long double;
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kMaxUlps = 4;
 constexpr int64_t kBatch = 4096;
 

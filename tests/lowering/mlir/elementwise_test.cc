@@ -15,8 +15,6 @@ using ir::Op;
 using testing::HasSubstr;
 using testing::Not;
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-
 std::vector<DType> all_dtypes() {
   std::vector<DType> dtypes;
   for (const DTypeInfo& row : kDTypes) dtypes.push_back(*dtype_named(row.name));

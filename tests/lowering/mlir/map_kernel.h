@@ -12,6 +12,8 @@
 
 namespace lazuli::lowering {
 
+inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
 using Scalars = std::vector<Scalar>;
 
 struct MapSpec {

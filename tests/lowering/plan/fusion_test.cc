@@ -1,3 +1,4 @@
+#include <absl/strings/str_format.h>
 #include <gmock/gmock.h>
 
 #include "lazuli/tests/lowering/plan/trial.h"
