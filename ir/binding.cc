@@ -226,8 +226,8 @@ absl::StatusOr<SymbolMap> match_symbols(const Graph& graph, std::span<const Valu
       // A dim that might be negative is already a requirement of the node that made it.
       const int64_t least = size.is_constant() ? size.constant() : std::max<int64_t>(size.lower_bound(), 0);
       if (least >= symbol->lower_bound && size.upper_bound() <= symbol->upper_bound) return;
-      detail = absl::StrFormat(", where %s must be %s, which %s need not be", symbol->name,
-                               bounds_text(*symbol), size);
+      detail = absl::StrFormat(", where %s must be %s, which %s %s", symbol->name, bounds_text(*symbol), size,
+                               size.is_constant() ? "is not" : "need not be");
     });
     if (detail.empty() && is_equal(substitute_symbols(*pattern, known), value) != Truth::kYes) {
       detail = absl::StrFormat(", where %s does not match %s", *pattern, value);

@@ -283,6 +283,25 @@ ParseResult parse_mesh(OpAsmParser& parser, OperationState& state) {
                  skip_sharding(parser) || parser.parseOptionalAttrDict(state.attributes));
 }
 
+// `(%x) in_shardings=[<..>] out_shardings=[<..>] manual_axes={"d"} (%y: type) {..} : type`
+ParseResult parse_manual_computation(OpAsmParser& parser, OperationState& state) {
+  const auto skip_list = [&](StringRef name, AsmParser::Delimiter brackets,
+                             llvm::function_ref<ParseResult()> skip_element) {
+    return parser.parseKeyword(name) || parser.parseEqual() ||
+           parser.parseCommaSeparatedList(brackets, skip_element);
+  };
+  const auto sharding = [&] { return failure(parser.parseLess() || skip_sharding(parser)); };
+  std::string axis;
+  Operands operands;
+  Arguments arguments;
+  return failure(parser.parseOperandList(operands, Paren) || skip_list("in_shardings", Square, sharding) ||
+                 skip_list("out_shardings", Square, sharding) ||
+                 skip_list("manual_axes", Braces, [&] { return parser.parseString(&axis); }) ||
+                 parser.parseArgumentList(arguments, Paren, /*allowType=*/true) ||
+                 parser.parseRegion(*state.addRegion(), arguments) ||
+                 parser.parseOptionalAttrDict(state.attributes) || parse_signature(parser, state, operands));
+}
+
 ParseResult parse_while(OpAsmParser& parser, OperationState& state) {
   const llvm::SMLoc start = parser.getCurrentLocation();
   Arguments arguments;
@@ -350,6 +369,7 @@ ParseResult parse_operation(OpAsmParser& parser, OperationState& state) {
   if (op == "reduce") return parse_reduce(parser, state);
   if (op == "while") return parse_while(parser, state);
   if (op == "mesh") return parse_mesh(parser, state);
+  if (op == "manual_computation") return parse_manual_computation(parser, state);
   return parse_plain(parser, state);
 }
 

@@ -81,7 +81,8 @@ class Call {
   Handles range(int64_t first, int64_t count) const;
   // The same for operands that must have one shape.
   Handles alike(int64_t first, int64_t count) const;
-  const ValueType& operand_type(size_t i) const { return frame_.function.types[op_.operands[i]]; }
+  const ValueType& type_of(ValueId id) const { return frame_.function.types[id]; }
+  const ValueType& operand_type(size_t i) const { return type_of(op_.operands[i]); }
 
   bool has(const char* name) const { return op_.attributes.contains(name); }
   const std::string& text(const char* name) const { return op_.text(name); }

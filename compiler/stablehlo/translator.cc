@@ -17,8 +17,11 @@ std::string part_name(const std::string& name, const ValueType& type, size_t par
 // With symbolic sizes, JAX records the names on the function that `main` hands its arguments to.
 std::string argument_name(const Module& module, const Function& main, size_t number) {
   const auto recorded = [](const Function& function, size_t i) {
-    const std::string& info = attribute_or_empty(function.argument_attributes[i], "jax.arg_info").text;
-    return info.empty() ? attribute_or_empty(function.argument_attributes[i], "name").text : info;
+    for (const char* attribute : {"jax.arg_info", "name", "jax.global_constant"}) {
+      const std::string& name = attribute_or_empty(function.argument_attributes[i], attribute).text;
+      if (!name.empty()) return name;
+    }
+    return std::string();
   };
   if (!recorded(main, number).empty() || main.body.operations.empty()) return recorded(main, number);
   const Operation& last = main.body.operations.back();

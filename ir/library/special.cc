@@ -40,14 +40,56 @@ Handle promoted(const char* op_name, const Handle& x, DType least = kFloat64) {
 Handle is_whole(const Handle& x) { return eq(x, floor(x)); }
 Handle is_even(const Handle& x) { return is_whole(x * 0.5); }
 
-// DLMF 5.5.2 and 5.11.2.
+// What the rounded a + b lacks, exactly (Knuth's two-sum).
+Handle rounding_of_sum(const Handle& a, const Handle& b) {
+  const Handle sum = a + b;
+  const Handle part_of_b = sum - a;
+  return (a - (sum - part_of_b)) + (b - part_of_b);
+}
+
+// Where x is infinite, its correction is NaN and is left out.
+Handle corrected(const Handle& x, const Handle& correction) {
+  return select(eq(correction, correction), x + correction, x);
+}
+
+// Nearly as if the sum were rounded only once.
+Handle compensated_sum(const Handles& terms) {
+  Handle sum = terms.front();
+  Handle lost = sum.builder().scalar(0, sum.dtype());
+  for (const Handle& term : std::span(terms).subspan(1)) {
+    lost = lost + rounding_of_sum(sum, term);
+    sum = sum + term;
+  }
+  return corrected(sum, lost);
+}
+
+// (x + shift)^exponent. Left alone, the power would magnify the base's rounding by the exponent.
+Handle shifted_power(const Handle& x, int shift, const Handle& exponent) {
+  const Handle base = x + shift;
+  const Handle power = pow(base, exponent);
+  const Handle rounding = rounding_of_sum(x, x.builder().scalar(shift, x.dtype()));
+  return corrected(power, power * (rounding / base) * exponent);
+}
+
+// DLMF 5.5.2 and 5.11.2. The logarithm's constant part, which mostly cancels, is split off to keep it exact.
 Handle digamma_of_positive(const Handle& x) {
+  constexpr double kLog10Rounding = -2.1707562233822494e-16;
+  static_assert(kDirectTerms == 10);
   std::vector<double> series = {0};
   for (const double bernoulli : kBernoulli) series.push_back(bernoulli / (2.0 * series.size()));
   const Handle far = x + kDirectTerms;
-  Handle correction = polynomial(1 / (far * far), series) + 0.5 / far;
-  for (int k = kDirectTerms - 1; k >= 0; --k) correction = correction + 1 / (x + k);
-  return log(far) - correction;
+  Handles terms = {log1p(x / kDirectTerms), x.builder().scalar(std::numbers::ln10, kFloat64),
+                   kLog10Rounding - polynomial(1 / (far * far), series) - 0.5 / far};
+  for (int k = 0; k < kDirectTerms; ++k) terms.push_back(-1 / (x + k));
+  return compensated_sum(terms);
+}
+
+// 1 / x - pi * cot(pi * x) for |x| <= 1/2, DLMF 25.8.6.
+Handle cotangent_without_pole(const Handle& x) {
+  constexpr int kTerms = 28;
+  std::vector<double> series;
+  for (int k = 1; k <= kTerms; ++k) series.push_back(2 * std::riemann_zetal(2 * k));
+  return x * polynomial(x * x, series);
 }
 
 // The Euler-Maclaurin formula, DLMF 25.11.5.
@@ -59,10 +101,10 @@ Handle zeta_of_positive(const Handle& s, const Handle& q) {
     const Handle ratio = (s + (2 * k - 1)) * (s + 2 * k) * inverse_square;
     tail = fma(tail, ratio, kBernoulli[k - 1] / std::tgamma(2 * k + 1));
   }
-  const Handle power = pow(far, 1 - s);
-  Handle sum = select(eq(power, 0), 0, power * (1 / (s - 1) + (0.5 + tail * s / far) / far));
-  for (int k = kDirectTerms - 1; k >= 0; --k) sum = sum + pow(q + k, -s);
-  return sum;
+  const Handle power = shifted_power(q, kDirectTerms, 1 - s);
+  Handles terms = {power / (s - 1), select(eq(power, 0), 0, power * (0.5 + tail * s / far) / far)};
+  for (int k = 0; k < kDirectTerms; ++k) terms.push_back(shifted_power(q, k, -s));
+  return compensated_sum(terms);
 }
 
 // exp(-x) * I(order, x) for x >= 0: the power series DLMF 10.25.2, then the asymptotic one, DLMF 10.40.1.
@@ -124,8 +166,9 @@ Handle digamma(const Handle& x) {
   const Handle wide = promoted("digamma", x);
   const Handle negative = lt(wide, 0);
   const Handle direct = digamma_of_positive(select(negative, 1 - wide, wide));
-  // DLMF 5.5.4, with the tangent's argument reduced exactly.
-  const Handle reflected = direct - pi / tan((wide - round_even(wide)) * pi);
+  // DLMF 5.5.4, with the cotangent's argument reduced exactly.
+  const Handle offset = wide - round_even(wide);
+  const Handle reflected = compensated_sum({direct, -1 / offset, cotangent_without_pole(offset)});
   const Handle at_pole = select(negative, NAN, -1 / wide);
   const Handle result = select(le(wide, 0) & is_whole(wide), at_pole, select(negative, reflected, direct));
   return convert(result, x.dtype());

@@ -176,7 +176,7 @@ TEST_F(BuilderTest, CallRefusesArgumentsThatNeedNotFit) {
   EXPECT_THAT(run(builder_->call(*graph_of(kHalves), {input("i32[3] 0")})),
               HasSubstr("2*n does not match 3"));
   EXPECT_THAT(run(builder_->call(*graph_of(kHalves), {input("i32[18] 0")})),
-              HasSubstr("n must be in [1, 8]"));
+              HasSubstr("n must be in [1, 8], which 9 is not"));
   EXPECT_THAT(run(builder_->call(*graph_of(kHalves), {input({kInt32, {2 * Dim::symbol("m")}}, "")})),
               HasSubstr("which m need not be"));
   EXPECT_EQ(run(builder_->call(*graph_of(kHalves), {})), "call: the graph takes 1 arguments, but got 0");

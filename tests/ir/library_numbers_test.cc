@@ -105,6 +105,14 @@ TEST_F(NumbersTest, GammaDerivativesAndZetaHaveTheirClosedForms) {
   EXPECT_EQ(run(zeta(input("f32[3] [1, 0.5, inf]"), builder_->scalar(1, kFloat32))), "f32[3] [inf, nan, 1]");
 }
 
+// The exact values are mpmath's, at points where terms cancel or a power magnifies its base's rounding.
+TEST_F(NumbersTest, DigammaAndZetaStayWithinFourUlps) {
+  EXPECT_DOUBLE_EQ(value_of(digamma(number(0.7))), -1.22002355369793474);
+  EXPECT_DOUBLE_EQ(value_of(digamma(number(-27.45))), 3.82804991840373957);
+  EXPECT_DOUBLE_EQ(value_of(zeta(builder_->scalar(11.5, kFloat64), number(31.1))), 2.37907500599910416e-17);
+  EXPECT_DOUBLE_EQ(value_of(zeta(builder_->scalar(12, kFloat64), number(63.3))), 1.51511629033981782e-21);
+}
+
 TEST_F(NumbersTest, ScaledBesselFunctionsMatchTheStandardLibrary) {
   for (const long double x : {1e-9L, 0.5L, 7.0L, 18.75L, 19.0L, 300.0L}) {
     expect_close(bessel_i0e(number(-x)), std::cyl_bessel_il(0, x) * std::exp(-x));

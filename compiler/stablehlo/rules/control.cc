@@ -1,4 +1,6 @@
 // Calls, control flow, tuples, and the ops that do nothing on one device.
+#include <algorithm>
+
 #include "lazuli/compiler/stablehlo/rule.h"
 #include "lazuli/ir/library/elements.h"
 
@@ -11,9 +13,33 @@ Results function_call(Call& call) { return call.run_function("callee", call.oper
 Results composite(Call& call) { return call.run_function("decomposition", call.operands()); }
 Results device_number(Call& call) { return Handles{call.builder().scalar(0, kUInt32)}; }
 
+absl::Status several_devices() { return invalid("it spans several devices; export the program for one"); }
+
 Results collective(Call& call) {
-  if (call.integers("replica_groups").size() <= 1) return call.operands();
-  return invalid("it spans several devices; export the program for one");
+  if (call.integers("replica_groups").size() > 1) return several_devices();
+  return call.operands();
+}
+
+Results collective_permute(Call& call) {
+  const Ints& pairs = call.integers("source_target_pairs");
+  // A device that nothing is sent to gets zeros.
+  if (pairs.empty()) return Handles{call.builder().full(0, call[0].type())};
+  if (pairs != Ints{0, 0}) return several_devices();
+  return call.operands();
+}
+
+// The region sees one device's shards, so on one device it sees the whole tensors.
+Results manual_computation(Call& call) {
+  const auto is_whole = [&](ValueId shard, ValueId whole) {
+    return std::ranges::equal(call.type_of(shard).tensors, call.type_of(whole).tensors, {},
+                              &TensorType::sizes, &TensorType::sizes);
+  };
+  const Region& body = call.op().regions[0];
+  if (!std::ranges::equal(body.arguments, call.op().operands, is_whole) ||
+      !std::ranges::equal(body.results, call.op().results, is_whole)) {
+    return several_devices();
+  }
+  return call.run_region(0, call.operands());
 }
 
 Results optimization_barrier(Call& call) {
@@ -90,7 +116,9 @@ constexpr Rule kControlRules[] = {
     {"all_gather", collective, at_least(1)},
     {"all_reduce", collective, at_least(1), 1},
     {"all_to_all", collective, at_least(1)},
+    {"collective_permute", collective_permute, 1},
     {"reduce_scatter", collective, 1, 1},
+    {"sdy.manual_computation", manual_computation, at_least(0), 1},
     {"sdy.reshard", pass_on, 1},
     {"sdy.sharding_constraint", pass_on, 1},
     {"sdy.sharding_group", nothing, 1},

@@ -75,6 +75,39 @@ TEST(SyntaxTest, TuplesFlattenAndTokensVanish) {
       "f32[] 2; i32[] 1");
 }
 
+// As JAX prints a shard_map over f32[2] with a ppermute in it.
+std::string sharded_exchange(const std::string& shard, const std::string& pairs) {
+  return absl::StrReplaceAll(main_of(R"((%x: tensor<2xf32>) -> tensor<2xf32> {
+    %0 = sdy.manual_computation(%x) in_shardings=[<@mesh, [{"d"}]>] out_shardings=[<@mesh, [{"d"}]>]
+        manual_axes={"d"} (%y: SHARD loc("y")) {
+      %1 = "stablehlo.collective_permute"(%y) <{source_target_pairs = PAIRS}> : (SHARD) -> SHARD
+      %2 = stablehlo.add %1, %y : SHARD
+      sdy.return %2 : SHARD
+    } : (tensor<2xf32>) -> tensor<2xf32>
+    return %0 : tensor<2xf32>
+  })"),
+                             {{"SHARD", shard}, {"PAIRS", pairs}});
+}
+
+TEST(ShardingTest, AShardMapRunsOnOneDeviceOnly) {
+  const std::string to_itself = "dense<0> : tensor<1x2xi64>";
+  EXPECT_EQ(run_text(sharded_exchange("tensor<2xf32>", to_itself), {"f32[2] [1, 2]"}), "f32[2] [2, 4]");
+  EXPECT_EQ(run_text(sharded_exchange("tensor<2xf32>", "dense<> : tensor<0x2xi64>"), {"f32[2] [1, 2]"}),
+            "f32[2] [1, 2]");
+  EXPECT_THAT(run_text(sharded_exchange("tensor<1xf32>", to_itself)),
+              HasSubstr("sdy.manual_computation: it spans several devices"));
+  EXPECT_THAT(run_text(sharded_exchange("tensor<2xf32>", "dense<[[0, 1]]> : tensor<1x2xi64>")),
+              HasSubstr("collective_permute: it spans several devices"));
+}
+
+TEST(PlatformTest, ThePlatformIndexIsANamedArgument) {
+  const ir::GraphPtr graph =
+      read_or_throw(main_of(R"((%i: tensor<i32> {jax.global_constant = "_platform_index"}) -> tensor<i32> {
+    return %i : tensor<i32>
+  })"));
+  EXPECT_EQ(graph->parameters()[0].name, "_platform_index");
+}
+
 TEST(RefusalTest, EveryUnsupportedOpIsListedWithItsLine) {
   EXPECT_EQ(run_text(main_of(R"((%x: tensor<4xf32>) -> tensor<4xf8E5M2> {
     %0 = stablehlo.complex %x, %x : tensor<4xcomplex<f32>>
