@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <chrono>
 #include <fstream>
 #include <thread>
 
@@ -20,6 +21,14 @@ namespace {
 constexpr int64_t kMinCyclesPerWorker = 4'000;
 constexpr int64_t kMinCyclesPerChunk = 20'000;
 constexpr int64_t kMaxChunksPerWorker = 16;
+
+using Clock = std::chrono::steady_clock;
+constexpr std::chrono::milliseconds kShortestStall{1};
+constexpr std::chrono::milliseconds kLongestRest{100};
+constexpr int kRestPerStall = 8;
+
+// When this thread last finished its part of a job.
+thread_local Clock::time_point work_ended;
 
 int64_t usable_cpus() {
   cpu_set_t mask;
@@ -79,7 +88,8 @@ struct alignas(64) Job {
 
 class Pool {
  public:
-  // Does nothing and returns false if the pool is in use, by another caller or by a kernel around this one.
+  // Does nothing and returns false if the pool is resting or in use, by another caller or by a kernel around
+  // this one.
   bool try_run(Job job, int64_t threads) {
     if (busy_.load(std::memory_order_relaxed) || busy_.exchange(true, std::memory_order_acquire))
       return false;
@@ -88,10 +98,18 @@ class Pool {
     if (job.chunks_per_worker > 1) {
       for (int64_t i = 0; i < job.workers; ++i) cursors_[i].next_chunk.store(0, std::memory_order_relaxed);
     }
-    const pthreadpool_task_1d_t work = [](void* job, size_t worker) { static_cast<Job*>(job)->work(worker); };
-    pthreadpool_parallelize_1d(pool_, work, &job, job.workers, /*flags=*/0);
+    const pthreadpool_task_1d_t work = [](void* job, size_t worker) {
+      static_cast<Job*>(job)->work(worker);
+      work_ended = Clock::now();
+    };
+    const Clock::time_point start = work_ended = Clock::now();
+    const bool is_resting = start < rests_until_;
+    if (!is_resting) {
+      pthreadpool_parallelize_1d(pool_, work, &job, job.workers, /*flags=*/0);
+      rest_if_stalled(start);
+    }
     busy_.store(false, std::memory_order_release);
-    return true;
+    return !is_resting;
   }
 
   // A child process has none of its parent's threads.
@@ -103,6 +121,20 @@ class Pool {
 
  private:
   void restart(int64_t threads);
+
+  // A join waits for every worker, even one whose core another process holds for a whole time slice. After
+  // two such joins close together, kernels run on the caller alone for a while.
+  void rest_if_stalled(Clock::time_point start) {
+    const Clock::time_point now = Clock::now();
+    const Clock::duration waited = now - work_ended;
+    if (waited < kShortestStall || waited < 2 * (work_ended - start)) return;
+    const Clock::duration rest = std::min<Clock::duration>(kRestPerStall * waited, kLongestRest);
+    if (now < std::max(last_stall_, rests_until_) + rest) rests_until_ = now + rest;
+    last_stall_ = now;
+  }
+
+  Clock::time_point last_stall_;
+  Clock::time_point rests_until_;
 
   std::atomic<bool> busy_ = false;
   pthreadpool_t pool_ = nullptr;

@@ -76,6 +76,14 @@ class StatementEmitter {
     for (const plan::Write& write : store.writes) values_.store(write);
   }
 
+  void emit(const plan::Prefetch& hint) {
+    constexpr int kRead = 0;
+    constexpr int kSecondLevel = 2;
+    constexpr int kData = 1;
+    const mlir::Value address = values_.address(hint.buffer, hint.address);
+    make<mlir::LLVM::Prefetch>(builder_, address, kRead, kSecondLevel, kData);
+  }
+
   void emit(const plan::SortRow& sort) {
     call_function(builder_, "lazuli_sort",
                   {values_.address(sort.keys, sort.row * sort.length),

@@ -21,7 +21,10 @@ constexpr double kRowJump = 1.5;
 constexpr double kLoopTurn = 0.7;
 constexpr double kAccumulatorLatency = 4;
 constexpr double kHiddenLatency = 24;
-constexpr double kSpill = 1;
+// A narrower tile still waits for its accumulators, so it saves less than its share.
+constexpr double kIdleTileShare = 2.0 / 3;
+constexpr double kSpill = 2;
+constexpr double kMostTemporaries = 3;
 constexpr double kLargestPanel = 1024 * 1024;
 
 bool has(uint64_t set, int loop) { return loop >= 0 && (set >> loop & 1) != 0; }
@@ -211,6 +214,7 @@ CostModel::Price CostModel::price_reduction(const Schedule& schedule, const Redu
   Price turn{fold_instructions * (kInstruction + 0.05), fold_instructions};
   accumulators *= rows;
   double shared_vectors = 0;
+  double temporaries = 1;
   for (const Operation& operation : reduction.body) {
     const double count = copies(schedule, operation.loops, unrolled_lanes);
     double cycles = cycles_of(operation, schedule.tiles, lane_loop, width);
@@ -227,12 +231,14 @@ CostModel::Price CostModel::price_reduction(const Schedule& schedule, const Redu
         std::abs(operation.strides.back()) > schedule.tiles[lane_loop].size()) {
       cycles += kRowJump / schedule.tiles[lane_loop].unroll;
     }
+    if (operation.strides.empty() && has(operation.loops, lane_loop)) ++temporaries;
     turn.cycles += count * cycles;
     turn.instructions += count * cycles / kInstruction;
     if (count < rows && has(operation.loops, lane_loop)) shared_vectors = std::max(shared_vectors, count);
   }
   turn.cycles +=
-      kSpill * std::max(0.0, accumulators + shared_vectors + 1 - workspace_.target.vector_registers);
+      kSpill * std::max(0.0, accumulators + shared_vectors + std::min(temporaries, kMostTemporaries) -
+                                 workspace_.target.vector_registers);
 
   const double steps = std::ceil(expr.loops[choice.innermost].trips / choice.tile.width);
   const double outer_steps = trips_of(expr.loops) / expr.loops[choice.innermost].trips;
@@ -240,7 +246,7 @@ CostModel::Price CostModel::price_reduction(const Schedule& schedule, const Redu
   const bool is_cheap_to_merge = expr.inputs().size() == 1 || has_own_lanes;
   while (expr.fold.may_reorder() && is_cheap_to_merge && unroll < 4 &&
          turn.cycles * unroll < 1.5 * kAccumulatorLatency &&
-         2 * accumulators * unroll <= workspace_.target.vector_registers / 2 &&
+         4 * accumulators * unroll <= workspace_.target.vector_registers &&
          steps * outer_steps >= 8 * unroll && steps >= 2 * unroll) {
     unroll *= 2;
   }
@@ -296,7 +302,7 @@ Schedule CostModel::complete(std::vector<Tile> tiles) const {
   schedule.cycles = all_turns * (kLoopTurn + std::max(0.0, latency_ - kHiddenLatency) / 4);
   for (const Reduction& reduction : reductions_) {
     const Price price = schedule_reduction(schedule, reduction, vector_loop);
-    schedule.cycles += all_turns * price.cycles * (fill + (1 - fill) / 3);
+    schedule.cycles += all_turns * price.cycles * (fill + (1 - fill) * kIdleTileShare);
     schedule.instructions += price.instructions;
   }
   for (const Operation& operation : operations_) {

@@ -62,10 +62,7 @@ std::optional<double> misfit(const Workspace& workspace, const Slot& slot, const
 
 }  // namespace
 
-Index padded(const Index& bytes) {
-  constexpr int64_t kCacheLine = 64;
-  return ceil_div(max(bytes, 1), kCacheLine) * kCacheLine;
-}
+Index padded(const Index& bytes) { return ceil_div(max(bytes, 1), kCacheLine) * kCacheLine; }
 
 void place_outputs(Plan& plan, const absl::flat_hash_set<BufferId>& donated) {
   Workspace& workspace = plan.workspace;
@@ -129,7 +126,7 @@ void assign_arena(Plan& plan, const absl::flat_hash_set<BufferId>& donated) {
     if (slot.input >= 0) continue;
     for (const BufferId tenant : slot.tenants) workspace.buffers[tenant].offset = plan.arena_bytes;
     // Large buffers start in different cache sets, so that a loop over several does not evict its own data.
-    constexpr int64_t kStagger = 17 * 64;
+    constexpr int64_t kStagger = 17 * kCacheLine;
     plan.arena_bytes += slot.bytes + (estimate(slot.bytes) >= 65536 ? kStagger : 0);
   }
 }

@@ -39,6 +39,12 @@ struct Store {
   std::vector<Write> writes;
 };
 
+// A hint, so the address may lie outside the buffer.
+struct Prefetch {
+  BufferId buffer;
+  Index address;
+};
+
 struct SortRow {
   BufferId keys;
   BufferId positions;
@@ -48,7 +54,7 @@ struct SortRow {
   Index count;
 };
 
-struct Statement : std::variant<For, If, Store, SortRow> {
+struct Statement : std::variant<For, If, Store, Prefetch, SortRow> {
   using variant::variant;
 };
 
@@ -80,6 +86,8 @@ struct Plan {
   Index scratch_bytes;
   ProgramInfo info;
 };
+
+inline constexpr int64_t kCacheLine = 64;
 
 // A symbol for the number of threads that run the program.
 const Index& thread_count();

@@ -156,6 +156,8 @@ class KernelPrinter {
     listing.size += 2 * std::ssize(store.writes);
   }
 
+  void print(const Prefetch& hint) { line(StrCat("prefetch ", element(hint.buffer, hint.address))); }
+
   void print(const SortRow& sort) {
     std::string content = StrCat("sort ", type_text(workspace_.buffers[sort.keys].dtype, 1));
     for (const BufferId buffer : {sort.keys, sort.positions, sort.scratch})

@@ -11,6 +11,8 @@
 namespace lazuli::plan {
 namespace {
 
+constexpr size_t kMostRowsInUnrolledSteps = 8;
+
 ir::AtomPtr lane_under(ExprRef root) {
   for (const ExprRef expr : post_order({&root, 1})) {
     if (ir::AtomPtr lane = lane_in(expr->index)) return lane;
@@ -78,7 +80,9 @@ class Nest {
 
   void descend(Shape& points, Accumulators& accumulators, Statements& out) {
     const bool is_innermost = points.size() + 1 == loops_.size();
-    if (const Loop& loop = loops_.back(); is_innermost && loop.is_tiny() && tile_.size() == 1) {
+    // Unrolled steps share loads, for which a large tile has no registers left.
+    const bool has_room = tile_.size() == 1 && rows_.size() <= kMostRowsInUnrolledSteps;
+    if (const Loop& loop = loops_.back(); is_innermost && loop.is_tiny() && has_room) {
       for (int64_t i = 0; i < loop.end.constant(); ++i) fold_turn(points, {.points = {i}}, accumulators);
       return;
     }

@@ -62,7 +62,7 @@ std::optional<Kernel> scatter_by_owner(Workspace& workspace, const Stage& stage)
   Stage listed = stage;
   listed.condition = nullptr;
   Loop& entry = listed.loops.front();
-  entry = {exprs.variable(0, kBatch - 1), 0, exprs.data(owned.front().value, 0, kBatch), kBatch / 2, true};
+  entry = {exprs.variable(0, kBatch - 1), 0, exprs.data(owned.front().value, 0, kBatch), kBatch / 2.0, true};
   Rewriter to_list(exprs);
   listed.rewrite(
       to_list.bind(updates.id(), exprs.data(workspace.load(list, entry.variable), 0, updates.end - 1)));

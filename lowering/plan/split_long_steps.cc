@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "lazuli/ir/lists.h"
 #include "lazuli/lowering/plan/blocks.h"
 #include "lazuli/lowering/plan/fold.h"
 #include "lazuli/lowering/plan/loops.h"
@@ -82,6 +83,7 @@ class Splitter {
       Stage& stage = step.stages.front();
       if (stage.kind == Stage::Kind::kScatter && privatize(step)) return;
       merge_reduction_loops(exprs_, stage);
+      straighten_operands(stage);
       for (int round = 0; round < kMostRounds && split_reductions(stage); ++round) {
       }
     }
@@ -92,6 +94,34 @@ class Splitter {
 
  private:
   static constexpr int kMostRounds = 3;
+
+  // The operand that a contraction broadcasts is read where it lies. If its steps all fall into a few cache
+  // sets, it is copied first, with the reduced loop innermost.
+  void straighten_operands(Stage& stage) {
+    constexpr int64_t kConflictingStride = 512;
+    constexpr double kFewestReuses = 128;
+    Rewriter rewriter(exprs_);
+    for (const ExprRef reduction : stage.subexpressions(exprs_, Expr::Kind::kReduce)) {
+      const ExprList loads = streamed_loads(reduction);
+      if (!is_contraction(loads, stage.loops) ||
+          std::min(stage.loops.back().trips, reduction->loops.back().trips) < kFewestReuses)
+        continue;
+      for (const ExprRef load : loads) {
+        const std::optional<Index> stride = exprs_.stride_of(load->index, reduction->loops.back().id());
+        if (load->depends_on(stage.loops.back().id()) || !stride || *stride == 0) continue;
+        if (!exact_quotient(*stride * byte_width(load->dtype), kConflictingStride)) continue;
+        Stage copy{.loops = ir::concatenated(stage.loops, reduction->loops)};
+        std::erase_if(copy.loops, [&](const Loop& loop) { return !load->depends_on(loop.id()); });
+        if (copy.points() > estimate(workspace_.buffers[load->number].elements)) continue;
+        const BufferId buffer =
+            workspace_.new_buffer(load->dtype, extent_of(copy.loops), "an operand, transposed");
+        copy.writes = {{buffer, flatten(copy.loops), load}};
+        rewriter.replace(load, workspace_.load(buffer, flatten(copy.loops)));
+        steps.push_back(kernel_step(std::move(copy)));
+      }
+    }
+    stage.rewrite(rewriter);
+  }
 
   bool split_reductions(Stage& stage) {
     Rewriter rewriter(exprs_);

@@ -1,6 +1,7 @@
 #include "lazuli/lowering/plan/stage_loops.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "lazuli/lowering/plan/fold.h"
 #include "lazuli/lowering/plan/loops.h"
@@ -10,6 +11,15 @@
 
 namespace lazuli::plan {
 namespace {
+
+constexpr double kLargestUnfetchedOperand = 256 * 1024;
+
+// What the vector loop's next turn will pack.
+struct NextPanel {
+  Loop rows;
+  int64_t columns;
+  Prefetch first;  // In each row.
+};
 
 class StageNest {
  public:
@@ -56,8 +66,26 @@ class StageNest {
               repeats ? Remainder::kRepeat : Remainder::kNarrow, none, out,
               [&](const Turn& turn, Accumulators&, Statements& body) {
                 turns_[i] = turn;
+                if (!schedule_.packed.empty() && depth == schedule_.panel_depth)
+                  prefetch_next_panels(stage.loops[i], tile, turn, body);
                 descend(stage, depth + 1, body);
               });
+  }
+
+  // Each turn of the loop that reuses the panels fetches its share of the rows of the next ones.
+  void prefetch_next_panels(const Loop& reuser, Tile tile, const Turn& turn, Statements& out) {
+    const auto turns = static_cast<int64_t>(std::ceil(reuser.trips / tile.size()));
+    const Index number = floor_div(turn.begin - reuser.begin, tile.size());
+    for (const NextPanel& panel : next_panels_) {
+      const Index share = ceil_div(panel.rows.end, turns);
+      For rows{panel.rows.variable, number * share, min(number * share + share, panel.rows.end)};
+      const int64_t line = kCacheLine / byte_width(workspace_.buffers[panel.first.buffer].dtype);
+      for (int64_t column = 0; column < panel.columns; column += line) {
+        rows.body.emplace_back(
+            Prefetch{panel.first.buffer, panel.first.address + std::min(column + line, panel.columns) - 1});
+      }
+      out.emplace_back(std::move(rows));
+    }
   }
 
   bool gains_from_batches(const Stage& stage, const Loop& loop) const {
@@ -141,6 +169,7 @@ class StageNest {
         std::ranges::max_element(schedule_.tiles, {}, &Tile::width) - schedule_.tiles.begin();
     const Turn& turn = turns_[across];
     const int64_t columns = schedule_.tiles[across].size();
+    next_panels_.clear();
     Rewriter to_panels(exprs_);
     for (const ExprRef reduction : stage.subexpressions(exprs_, Expr::Kind::kReduce)) {
       for (const ExprRef load : streamed_loads(reduction)) {
@@ -158,6 +187,17 @@ class StageNest {
         const BufferId panel = workspace_.new_scratch(load->dtype, rows * columns, "a packed panel");
         to_panels.replace(load,
                           workspace_.load(panel, row * columns + stage.loops[across].variable - turn.begin));
+
+        // Hardware follows a dense row, but not a narrow strip of many.
+        const bool is_strip =
+            copy.loops.size() == 1 && exprs_.stride_of(load->index, stage.loops[across].id()) == Index(1);
+        if (is_strip && estimate(workspace_.buffers[load->number].bytes()) > kLargestUnfetchedOperand) {
+          Rewriter ahead = at_first_point(stage, depth);
+          ahead.bind(stage.loops[across].id(), turn.end);
+          next_panels_.push_back({ahead(copy.loops.front()),
+                                  columns,
+                                  {static_cast<BufferId>(load->number), ahead(load->index)}});
+        }
 
         Loop& column = copy.loops.emplace_back(exprs_.loop(turn.end - turn.begin));
         column.trips = std::min<double>(column.end.upper_bound(), columns);
@@ -231,7 +271,7 @@ class StageNest {
   // tile.
   absl::flat_hash_map<VariableId, Index> reductions_needed(const Stage& stage) {
     absl::flat_hash_map<VariableId, Index> needed;
-    for (auto [reduction, slack] : guarded_reductions(stage.roots(exprs_))) {
+    for (const auto& [reduction, slack] : guarded_reductions(stage.roots(exprs_))) {
       Rewriter at_best(exprs_);
       bool is_monotonic = true;
       for (size_t i = 0; i < stage.loops.size(); ++i) {
@@ -258,6 +298,7 @@ class StageNest {
   Exprs& exprs_;
   const Schedule& schedule_;
   std::vector<Turn> turns_;  // For each loop that is open.
+  std::vector<NextPanel> next_panels_;
 };
 
 }  // namespace

@@ -28,6 +28,10 @@ const Program kPrograms[] = {
       %p = dot %x, %w, lhs_contract=[0], rhs_contract=[1]
       %y = transpose %p, [1, 0]
       return %y)"},
+    {"ProductDownConflictingColumns", {1, 400, 400}, R"(
+      %x = parameter f32[$b, 128]  %w = parameter f32[$b, $c]
+      %y = dot %x, %w, lhs_contract=[0], rhs_contract=[0]
+      return %y)"},
     {"LongProduct", {20, 5000, 30}, R"(
       %x = parameter f32[$b, $a]  %w = parameter f32[$b, $c]
       %y = dot %x, %w, lhs_contract=[0], rhs_contract=[0]
