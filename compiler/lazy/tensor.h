@@ -43,7 +43,7 @@ class Tensor {
   // Shares the array's memory, and never writes to it while the caller does too.
   explicit Tensor(Array array);
   Tensor(const Tensor& other);
-  Tensor(Tensor&& other) noexcept : state_(std::exchange(other.state_, nullptr)) {}
+  Tensor(Tensor&& other) noexcept;
   ~Tensor() {
     if (state_ != nullptr) release();
   }

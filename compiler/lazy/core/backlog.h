@@ -10,7 +10,9 @@ class Node;
 
 // An upper estimate of the pending work behind a node.
 struct alignas(8) Backlog {
-  uint16_t depth = 0;  // The ops on the longest path.
+  uint16_t depth : 12 = 0;  // The ops on the longest path.
+  uint16_t missed_reads : 4 =
+      0;  // How often, along one path, a read came between two ops and left them pending.
   uint16_t least_mark =
       UINT16_MAX;      // Of the earlier ops on that path. A cut falls on an op with a mark as low.
   uint32_t birth = 0;  // The data that this thread had made when the oldest op was recorded, in KiB.
@@ -18,8 +20,10 @@ struct alignas(8) Backlog {
 
 Backlog backlog_of(const Node& node);
 void count_new_data(int64_t bytes);
+void count_read();
+uint32_t read_count();
 
-// Evaluates the node if its backlog calls for a cut here.
+// Evaluates the node, or the state that it goes on from, if its backlog calls for a cut here.
 void flush_if_due(Node& node);
 
 }  // namespace lazuli::lazy

@@ -156,6 +156,7 @@ void blame(const NodeRefs& checked) {
 
 void evaluate(ArrayRef<NodeRef> roots, Purpose purpose) {
   if (std::ranges::all_of(roots, [](const NodeRef& root) { return root->is_filled(); })) return;
+  if (purpose != Purpose::kFlush) count_read();
   const std::optional<Aftermath> aftermath = PerThread<Evaluator>::get().run(roots, purpose);
   if (!aftermath) return;
 

@@ -62,6 +62,7 @@ void Node::seal() {
   hash = op_hash + (earlier << kHashShift);
   can_fail.store(needs_check, std::memory_order_relaxed);
   failures_seen.store(failure_count(), std::memory_order_relaxed);
+  reads_before = read_count();
   backlog.store(backlog_of(*this), std::memory_order_relaxed);
 }
 

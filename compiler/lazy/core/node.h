@@ -101,8 +101,9 @@ class Node : public Pooled<Node> {
   absl::InlinedVector<NodeRef, 3> operands;
   absl::InlinedVector<int64_t, 8> numbers;  // The attributes, then the sizes.
   uint32_t attribute_count = 0;
-  uint32_t op_hash = 0;  // Of the recipe and attributes.
-  uint32_t hash = 0;     // Of the last four ops on each path to it.
+  uint32_t op_hash = 0;       // Of the recipe and attributes.
+  uint32_t hash = 0;          // Of the last four ops on each path to it.
+  uint32_t reads_before = 0;  // The evaluations that its thread had asked for when it was recorded.
   History history;
   std::vector<BodyPtr> bodies;
   Buffer buffer;

@@ -14,25 +14,20 @@ Tensor tensor_of(const Operand& operand) {
                                      : TensorState::holding(Node::from_scalar(operand.scalar()));
 }
 
-Recording::Capture::Capture(StorageRef storage) : storage_(std::move(storage)), rebinds_(storage_->rebinds) {
-  ++storage_->captures;
-}
-
-Recording::Capture::~Capture() {
-  if (storage_) --storage_->captures;
-}
-
 Recording::Recording(const FlatArguments& arguments, std::span<const Sizes> shapes, FlatFunction function)
     : settings_(arguments.settings), has_declared_shapes_(!shapes.empty()) {
+  for (const Operand& operand : arguments.operands) {
+    arguments_.push_back(
+        {operand.dtype(), shapes.empty() ? operand.sizes().copy() : shapes[arguments_.size()]});
+  }
   Trace trace("compile");
+  VariableFinder finder;
   NodeRefs outputs;
   {
     std::vector<Tensor> stand_ins;
-    for (const Operand& operand : arguments.operands) {
-      arguments_.push_back(
-          {operand.dtype(), shapes.empty() ? operand.sizes().copy() : shapes[stand_ins.size()]});
-      stand_ins.push_back(trace.add_argument(operand.dtype(), arguments_.back().shape));
-    }
+    stand_ins.reserve(arguments_.size());
+    for (const Argument& known : arguments_)
+      stand_ins.push_back(trace.add_argument(known.dtype, known.shape));
     add_results(trace, function(stand_ins), outputs);
   }
   for (int64_t i = 0; i < std::ssize(trace.inputs()); ++i) {
@@ -44,6 +39,7 @@ Recording::Recording(const FlatArguments& arguments, std::span<const Sizes> shap
     outputs.push_back(input.inside->load_own());
   }
   Trace::Result result = trace.finish(outputs, /*donates_written_inputs=*/true);
+  variables_ = finder.finish();
   for (const Trace::DrawnScalar& scalar : trace.draws()) draws_.push_back(scalar.draw);
   data_ = std::move(result.data);
   slacks_ = trace.slacks();
@@ -75,7 +71,9 @@ bool Recording::has_signature_of(const FlatArguments& arguments) const {
   return arguments.settings == settings_ && std::ranges::equal(arguments.operands, arguments_, fits);
 }
 
-bool Recording::is_stale() const { return std::ranges::any_of(captures_, &Capture::is_stale); }
+bool Recording::is_stale() const {
+  return std::ranges::any_of(variables_, [](const auto& variable) { return variable->has_changed.load(); });
+}
 
 // One call of a recording.
 class Recording::Replay {
@@ -88,9 +86,7 @@ class Recording::Replay {
     for (size_t i = 0; i < arguments.operands.size(); ++i) {
       if (!take_argument(arguments.operands[i], recording_.arguments_[i])) return false;
     }
-    for (const Capture& capture : recording_.captures_) {
-      inputs_.push_back({StorageRef(capture.storage()), capture.storage().load_own()});
-    }
+    for (const StorageRef& capture : recording_.captures_) inputs_.push_back({capture, capture->load_own()});
     return !writes_through_aliases();
   }
 

@@ -26,21 +26,6 @@ class Recording {
   std::optional<Tensors> replay(const FlatArguments& arguments, const Ints& symbols) const;
 
  private:
-  // Counts itself at the storage.
-  class Capture {
-   public:
-    explicit Capture(StorageRef storage);
-    Capture(Capture&&) = default;
-    ~Capture();
-
-    Storage& storage() const { return *storage_; }
-    bool is_stale() const { return storage_->rebinds != rebinds_ || storage_->is_only_captured(); }
-
-   private:
-    StorageRef storage_;
-    uint32_t rebinds_;
-  };
-
   struct Argument {
     DType dtype;
     Sizes shape;
@@ -64,7 +49,8 @@ class Recording {
   Ints settings_;
   bool has_declared_shapes_;
   std::vector<Argument> arguments_;
-  std::vector<Capture> captures_;  // The inputs after the arguments.
+  std::vector<StorageRef> captures_;  // The inputs after the arguments.
+  Variables variables_;
   std::vector<Draw> draws_;
   NodeRefs data_;
   std::vector<Sizes> new_shapes_;  // Of the first outputs, which are new storage.

@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "lazuli/compiler/lazy/core/node.h"
+#include "lazuli/compiler/lazy/core/variables.h"
 #include "lazuli/compiler/lazy/fail.h"
 #include "lazuli/ir/geometry.h"
 
@@ -37,14 +38,6 @@ class Storage : public Pooled<Storage> {
     if (references_.remove()) delete this;
   }
 
-  // Compiled functions count themselves here, and trace again when a variable may have moved to another
-  // tensor.
-  std::atomic<uint32_t> captures = 0;
-  std::atomic<uint32_t> rebinds = 0;
-  void note_rebind() {
-    if (captures.load(std::memory_order_relaxed) > 0) ++rebinds;
-  }
-  bool is_only_captured() const { return references_.get() <= captures; }
   bool is_unique() const { return references_.get() == 1; }
 
   std::shared_ptr<const TraceToken> trace;  // Of the function that made it.
@@ -70,6 +63,7 @@ struct TensorState : Pooled<TensorState> {
 
   static TensorState& of(const Tensor& tensor) {
     if (tensor.state_ == nullptr) fail("the tensor is undefined: it was never assigned, or was moved from");
+    VariableFinder::note_use(tensor, *tensor.state_);
     return *tensor.state_;
   }
   // A tensor with new storage.
@@ -85,6 +79,7 @@ struct TensorState : Pooled<TensorState> {
   // It was made with its storage. A view that happens to cover everything is not, or the structure of a
   // loop's graph would change with its numbers.
   bool is_whole;
+  std::atomic<bool> is_watched = false;  // A compiled function may have captured one of its handles.
   ir::Geometry geometry;
 };
 

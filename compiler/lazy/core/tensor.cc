@@ -11,6 +11,12 @@ using lazy::TensorState;
 
 const ir::Geometry& geometry_of(const Tensor& tensor) { return TensorState::of(tensor).geometry; }
 
+// A replay sees its arguments as row-major, so it must not serve other ones once the function has looked.
+const ir::Geometry& layout_of(const Tensor& tensor) {
+  if (lazy::Trace* trace = lazy::Trace::current()) trace->note_use_of_layout();
+  return geometry_of(tensor);
+}
+
 IntArrayRef constant_sizes(const char* op, const Sizes& sizes) {
   for (const Size size : sizes) lazy::constant_size(op, size);
   return {reinterpret_cast<const int64_t*>(sizes.data()), sizes.size()};
@@ -33,28 +39,29 @@ void lazy::check_shape(const char* op, SizeList shape) {
 }
 
 Tensor::Tensor(const Tensor& other) : state_(other.state_) {
-  if (state_ != nullptr) state_->references.add();
+  if (state_ != nullptr) TensorState::of(other).references.add();
+}
+
+Tensor::Tensor(Tensor&& other) noexcept : state_(std::exchange(other.state_, nullptr)) {
+  if (state_ != nullptr) lazy::note_change(other, *state_);
 }
 
 void Tensor::release() noexcept {
+  lazy::note_change(*this, *state_);
   if (state_->references.remove()) delete state_;
 }
 
 Tensor& Tensor::operator=(const Tensor& other) & {
-  if (is_same(other)) return *this;
-  Tensor copy = other;
-  if (state_ != nullptr) state_->storage->note_rebind();
-  std::swap(state_, copy.state_);
+  if (this != &other) *this = Tensor(other);
   return *this;
 }
 
 Tensor& Tensor::operator=(Tensor&& other) & noexcept {
   Tensor taken = std::move(other);
-  // A swap moves out of one variable before it assigns to it.
-  for (TensorState* state : {state_, taken.state_}) {
-    if (state != nullptr) state->storage->note_rebind();
-  }
+  if (is_same(taken)) return *this;
+  if (state_ != nullptr) lazy::note_change(*this, *state_);
   std::swap(state_, taken.state_);
+  if (state_ != nullptr) lazy::VariableFinder::note_assignment(*this, *state_);
   return *this;
 }
 
@@ -72,7 +79,7 @@ Tensor& Tensor::operator=(Scalar value) && {
 DType Tensor::dtype() const { return TensorState::of(*this).dtype; }
 int64_t Tensor::dim() const { return geometry_of(*this).rank(); }
 IntArrayRef Tensor::sizes() const { return constant_sizes("sizes", geometry_of(*this).sizes); }
-IntArrayRef Tensor::strides() const { return constant_sizes("strides", geometry_of(*this).strides); }
+IntArrayRef Tensor::strides() const { return constant_sizes("strides", layout_of(*this).strides); }
 int64_t Tensor::size(int64_t dim) const { return lazy::constant_size("size", sym_size(dim)); }
 int64_t Tensor::numel() const { return lazy::constant_size("numel", sym_numel()); }
 SizeList Tensor::sym_sizes() const { return geometry_of(*this).sizes; }
@@ -81,11 +88,11 @@ Size Tensor::sym_numel() const { return geometry_of(*this).element_count(); }
 bool Tensor::is_contiguous() const { return geometry_of(*this).is_contiguous(); }
 
 int64_t Tensor::stride(int64_t dim) const {
-  return lazy::constant_size("stride", entry_at("stride", geometry_of(*this).strides, dim));
+  return lazy::constant_size("stride", entry_at("stride", layout_of(*this).strides, dim));
 }
 
 int64_t Tensor::storage_offset() const {
-  return lazy::constant_size("storage_offset", geometry_of(*this).offset);
+  return lazy::constant_size("storage_offset", layout_of(*this).offset);
 }
 
 bool Tensor::is_alias_of(const Tensor& other) const {

@@ -111,14 +111,14 @@ Tensor Tensor::slice(int64_t dim, std::optional<Size> start, std::optional<Size>
   dim = existing_dim("slice", *this, dim);
   if (step <= 0) fail("slice: the step must be positive, but is %d; flip() reverses a dim", step);
   const Size size = sym_sizes()[dim];
-  const auto clamped = [&](Size bound) {
-    return surely_less(ir::kMaxExtent, bound)
-               ? size
-               : ir::min(ir::max(wrap_position("slice", bound, size), 0), size);
+  const auto position = [&](Size bound) {
+    if (surely_less(ir::kMaxExtent, bound)) return size;
+    return surely_less(bound, -ir::kMaxExtent) ? Size(0) : wrap_position("slice", bound, size);
   };
-  const Size first = start ? clamped(*start) : 0;
-  const Size span = ir::max((end ? clamped(*end) : size) - first, 0);
-  return part_of(*this, dim, first, step == 1 ? span : floor_div(span - 1, step) + 1, step);
+  // Each bound is clamped on one side only, so that [1:] and [:-1] of a symbol get the same expression.
+  const Size first = start ? ir::max(position(*start), 0) : 0;
+  const Size span = ir::max((end ? ir::min(position(*end), size) : size) - first, 0);
+  return part_of(*this, dim, ir::min(first, size), step == 1 ? span : floor_div(span - 1, step) + 1, step);
 }
 
 Tensor Tensor::narrow(int64_t dim, Size start, Size length) const {

@@ -149,7 +149,7 @@ const Tensor& Tensor::resize_(SizeList shape) const {
   }
   state.geometry = std::move(geometry);
   state.is_whole = false;
-  state.storage->note_rebind();
+  note_new_geometry(state);
   return *this;
 }
 

@@ -92,7 +92,11 @@ Tensor exponential_from(const Tensor& uniform) { return -(-uniform).log1p(); }
 
 }  // namespace
 
-void manual_seed(uint64_t seed) { next_key = seed * kSeedSpacing; }
+void manual_seed(uint64_t seed) {
+  if (is_tracing())
+    fail("manual_seed: a traced function is replayed without it; set the seed before the call");
+  next_key = seed * kSeedSpacing;
+}
 
 Tensor rand(SizeList shape, TensorOptions options) { return drawn_floats(kRand, shape, options.dtype()); }
 Tensor randn(SizeList shape, TensorOptions options) { return drawn_floats(kRandn, shape, options.dtype()); }

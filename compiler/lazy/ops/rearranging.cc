@@ -24,13 +24,14 @@ Handle build_roll(const Inputs& in) {
                          dim);
 }
 
-// The attribute tells whether the upper triangle stays, and the size which diagonal bounds it.
+// The attribute tells whether the upper triangle stays, and the size which diagonal bounds it. That counts
+// from the lowest one, since only a size that is never negative can become a run-time value.
 Handle build_triangle(const Inputs& in) {
   const Handle& x = in.operands[0];
   const ir::Shape matrix(x.shape().end() - 2, x.shape().end());
   const ir::Type type{position_dtype(ir::max(matrix[0], matrix[1])), matrix};
   const Handle diagonal = in.builder.iota(type, 1) - in.builder.iota(type, 0);
-  const Handle bound = size_value(in.builder, in.sizes[0], type.dtype);
+  const Handle bound = size_value(in.builder, in.sizes[0] - matrix[0], type.dtype);
   return ir::select(in.attributes[0] != 0 ? ir::ge(diagonal, bound) : ir::le(diagonal, bound), x, 0);
 }
 
@@ -63,7 +64,7 @@ Tensor triangle(const char* op, const Tensor& x, Size diagonal, bool upper) {
   require_rank(op, "the input", x, 2, ir::kMaxRank);
   const Size within = max(min(diagonal, x.sym_size(-1)), -x.sym_size(-2));
   return record(kTriangle, x.dtype(), x.sym_sizes(),
-                {.operands = {x}, .attributes = {upper}, .sizes = {within}});
+                {.operands = {x}, .attributes = {upper}, .sizes = {within + x.sym_size(-2)}});
 }
 
 // Dim d comes `outer[d]` times as a whole, and each of its elements `inner[d]` times.

@@ -16,6 +16,7 @@ void take_geometry(const char* op, const Tensor& x, const Tensor& view) {
   }
   state.geometry = TensorState::of(view).geometry;
   state.is_whole = TensorState::of(view).is_whole;
+  note_new_geometry(state);
 }
 
 }  // namespace

@@ -125,6 +125,52 @@ TEST_F(CompiledTest, ACapturedTensorIsNeverStale) {
   EXPECT_THAT(total(), holds({320}));
 }
 
+TEST_F(CompiledTest, NoticesACapturedVariableChangeWhileItsOldTensorLives) {
+  const Tensor base = counting({4});
+  Tensor w = base[1];
+  std::optional<Tensor> part = base[0];
+  const auto total = compile([&] { return stack({w, *part}).sum(); });
+  EXPECT_THAT(total(), holds({1}));
+  const Tensor old = std::move(w);
+  w = tensor(10.0);
+  EXPECT_THAT(total(), holds({10}));
+  part.emplace(base[3]);
+  EXPECT_THAT(total(), holds({13}));
+}
+
+TEST_F(CompiledTest, NoticesACapturedShapeChange) {
+  const Tensor m = counting({2, 2});
+  Tensor measured = blank({3});
+  const auto scaled = compile([&] { return m * measured.size(0); });
+  EXPECT_THAT(scaled(), holds({0, 3, 6, 9}));
+  m.t_();
+  EXPECT_THAT(scaled(), holds({0, 6, 3, 9}));
+  measured = blank({1});
+  EXPECT_THAT(scaled(), holds({0, 2, 1, 3}));
+}
+
+TEST_F(CompiledTest, OtherHandlesAndViewsOfACaptureCostNoRecording) {
+  int recordings = 0;
+  const Tensor w = counting({2});
+  const auto shifted = compile([&](const Tensor& x) {
+    ++recordings;
+    return x + w;
+  });
+  Tensor other;
+  for (int i = 0; i < 2; ++i) {
+    EXPECT_THAT(shifted(counting({2})), holds({0, 2}));
+    other = w;
+    other = w[i];
+  }
+  EXPECT_EQ(recordings, 1);
+}
+
+TEST_F(CompiledTest, SeesTheStridesOfItsArguments) {
+  const auto layout = compile([](const Tensor& x) { return tensor({x.stride(0), x.storage_offset()}); });
+  EXPECT_THAT(layout(counting({2})), holds({1, 0}));
+  EXPECT_THAT(layout(counting({6}).slice(0, 1, 5, 3)), holds({3, 1}));
+}
+
 TEST_F(CompiledTest, WritesToACapturedTensorHappenAtEachCall) {
   const Tensor count = blank({2});
   const auto tick = compile([&] { count[1].add_(1); });
@@ -149,6 +195,9 @@ TEST_F(CompiledTest, RefusesWhatAReplayCouldNotDo) {
                  "item: a value cannot be read inside compile");
   EXPECT_REFUSED(compile([](Tensor& x) { x = x + 1; })(w), "assigned to a reference parameter");
   EXPECT_REFUSED(compile([](const Tensor& x) { x.resize_({3}); })(w), "only a tensor that the function made");
+  EXPECT_REFUSED(compile([] { manual_seed(1); })(), "set the seed before the call");
+  Tensor other = counting({2});
+  EXPECT_REFUSED(compile([&] { std::swap(w, other); })(), "assigned to a variable outside");
   EXPECT_REFUSED(compile([&] { w = w + 1; })(), "left a tensor that it made in a variable outside");
   EXPECT_REFUSED(eval({w}), "was made inside a traced function");
 }
@@ -203,6 +252,14 @@ TEST_F(SymbolicTest, ViewsFollowTheSizeOfEachCall) {
   EXPECT_THAT(x, holds({0, 1, 2, 3, 8, 10}));
   EXPECT_THAT(differences(counting({4, 2})), holds({6, 6, 6, 6, 12, 13}));
   EXPECT_REFUSED(differences(counting({2, 2})), "select: index 2 is out of range for dim 0 of f32[2, 2]");
+}
+
+TEST_F(SymbolicTest, ShiftedSlicesMatchEvenIfTheDimMayBeEmpty) {
+  const auto curvature =
+      compile([](const Tensor& x) { return x.slice(0, 2) - 2 * x.slice(0, 1, -1) + x.slice(0, 0, -2); },
+              {{symbol("n")}});
+  EXPECT_THAT(curvature(tensor({0.0, 1.0, 4.0, 10.0})), holds({2, 3}));
+  for (const int64_t size : {0, 1, 2}) EXPECT_THAT(curvature(counting({size})), holds({}));
 }
 
 TEST_F(SymbolicTest, ASizeTakesPartInArithmetic) {

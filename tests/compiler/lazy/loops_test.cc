@@ -156,6 +156,16 @@ TEST_F(LoopTest, OffsetsThatWrapAroundAtDifferentTimes) {
   EXPECT_EQ(compiles_of(step), 2);
 }
 
+TEST_F(LoopTest, ADiagonalThatMovesBelowTheMainOne) {
+  const Tensor x = blank({30, 30}).add_(1);
+  eval({x});
+  const auto step = [&](int64_t t) {
+    const int64_t side = 1 + t % 30;
+    ASSERT_EQ(x.tril(side - 30).sum().item<float>(), side * (side + 1) / 2);
+  };
+  EXPECT_EQ(compiles_of(step), 2);
+}
+
 TEST_F(LoopTest, UnrelatedSizesAndTheirSumAndProduct) {
   const auto step = [&](int64_t t) {
     const int64_t n = 2 + t % 13;
@@ -221,6 +231,19 @@ TEST_F(LoopTest, StateThatOnlyAVariableHoldsIsKept) {
     previous = std::exchange(current, next);
   };
   EXPECT_LE(compiles_of(step), 4);
+}
+
+TEST_F(LoopTest, StateThatNoReadNeedsIsCutAfterAFewSteps) {
+  const Tensor w = blank({5});
+  const Tensor total = blank({5});
+  const Meter meter;
+  for (int t = 1; t <= kSteps; ++t) {
+    ASSERT_EQ(w.add_(1).max().item<float>(), t);
+    total.add_(w * 2);
+    ASSERT_LT(meter.reading().pending_nodes, 30);
+  }
+  EXPECT_LE(meter.compiles(), 4);
+  EXPECT_EQ(total[4].item<float>(), kSteps * (kSteps + 1));
 }
 
 TEST_F(LoopTest, ALoopThatNeverReadsIsCutAlike) {
