@@ -88,7 +88,7 @@ struct alignas(64) Job {
 
 class Pool {
  public:
-  // Does nothing and returns false if the pool is resting or in use, by another caller or by a kernel around
+  // Does nothing and returns false if the pool is in use, by another caller or by a kernel around
   // this one.
   bool try_run(Job job, int64_t threads) {
     if (busy_.load(std::memory_order_relaxed) || busy_.exchange(true, std::memory_order_acquire))
@@ -103,13 +103,14 @@ class Pool {
       work_ended = Clock::now();
     };
     const Clock::time_point start = work_ended = Clock::now();
-    const bool is_resting = start < rests_until_;
-    if (!is_resting) {
+    if (start < rests_until_) {
+      for (int64_t worker = 0; worker < job.workers; ++worker) job.work(worker);
+    } else {
       pthreadpool_parallelize_1d(pool_, work, &job, job.workers, /*flags=*/0);
       rest_if_stalled(start);
     }
     busy_.store(false, std::memory_order_release);
-    return !is_resting;
+    return true;
   }
 
   // A child process has none of its parent's threads.
