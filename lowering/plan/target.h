@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 namespace lazuli::plan {
@@ -11,6 +12,9 @@ struct Target {
   std::string features;  // As LLVM lists them: "+avx2,+fma".
   int vector_bytes = 32;
   int vector_registers = 16;
+  // The data caches of one core.
+  int64_t l1_bytes = 32 * 1024;
+  int64_t l2_bytes = 512 * 1024;
 
   bool is_x86() const { return triple.starts_with("x86"); }
   friend bool operator==(const Target&, const Target&) = default;
