@@ -35,6 +35,8 @@ add_dependencies(tools_tests lazuli_cli)
 target_compile_definitions(tools_tests PRIVATE
   LAZULI_COMMAND="$<TARGET_FILE:lazuli_cli>" MLIR_OPT_COMMAND="${MLIR_OPT_PROGRAM}")
 
+add_subdirectory(docs)
+
 add_test(NAME runtime_links_no_llvm COMMAND ldd $<TARGET_FILE:runtime_tests>)
 set_tests_properties(runtime_links_no_llvm PROPERTIES FAIL_REGULAR_EXPRESSION "lib(LLVM|MLIR|protobuf)")
 
