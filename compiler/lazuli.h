@@ -7,6 +7,7 @@
 #include "lazuli/compiler/lazy/functional.h"
 #include "lazuli/compiler/lazy/functions.h"
 #include "lazuli/compiler/lazy/indexing.h"
+#include "lazuli/compiler/lazy/message_passing.h"
 #include "lazuli/compiler/lazy/special.h"
 #include "lazuli/compiler/lazy/tensor.h"
 #include "lazuli/runtime/stats.h"

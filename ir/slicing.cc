@@ -3,17 +3,11 @@
 #include <numeric>
 
 #include "lazuli/ir/format.h"
+#include "lazuli/ir/guarded.h"
 #include "lazuli/ir/ops.h"
 
 namespace lazuli::ir {
 namespace {
-
-// Runs one function of this file, and gives its error to the builder under the function's name.
-Handle guarded(std::string_view name, const Handle& x, Site site,
-               absl::FunctionRef<absl::StatusOr<Handle>()> build) {
-  const absl::StatusOr<Handle> result = build();
-  return result.ok() ? *result : x.builder().fail(invalid("%s: %s", name, result.status().message()), site);
-}
 
 absl::StatusOr<int64_t> wrap_dim(const Handle& x, int64_t dim) {
   if (dim < -x.rank() || dim >= x.rank()) return invalid("%s has no dim %d", x.type(), dim);
