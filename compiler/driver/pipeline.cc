@@ -26,7 +26,8 @@ absl::StatusOr<CompiledProgram> run_pipeline(const ir::Graph& graph, const Stage
   const plan::Target& target = lowering::host_target();
   const std::shared_ptr<const plan::Plan> plan = plan::make_plan(*optimized, graph.symbols(), target);
   LAZULI_RETURN_IF_ERROR(show(Stage::kPlan, [&] { return plan::print(*plan); }));
-  if (last == Stage::kPlan) return CompiledProgram();
+  LAZULI_RETURN_IF_ERROR(show(Stage::kDot, [&] { return plan::draw(*plan, *optimized); }));
+  if (last < Stage::kMlir) return CompiledProgram();
 
   const lowering::Listings listings{is_wanted(Stage::kMlir), is_wanted(Stage::kLlvm), is_wanted(Stage::kAsm)};
   LAZULI_ASSIGN_OR_RETURN(lowering::Objects objects, lowering::compile_plan(*plan, target, listings));

@@ -23,7 +23,9 @@ absl::StatusOr<Stages> parse_stages(std::string_view names) {
   for (std::string& name : list) {
     absl::StripAsciiWhitespace(&name);
     if (name == "all" || name == "1") {
-      for (const StageInfo& info : kStages) stages.insert(info.stage);
+      for (const StageInfo& info : kStages) {
+        if (info.stage != Stage::kDot) stages.insert(info.stage);
+      }
     } else if (name != "0") {
       LAZULI_ASSIGN_OR_RETURN(const Stage stage, parse_stage(name));
       stages.insert(stage);

@@ -13,7 +13,7 @@
 
 namespace lazuli {
 
-enum class Stage : uint8_t { kGraph, kOptimized, kPlan, kMlir, kLlvm, kAsm };
+enum class Stage : uint8_t { kGraph, kOptimized, kPlan, kDot, kMlir, kLlvm, kAsm };
 using Stages = std::set<Stage>;
 
 struct StageInfo {
@@ -23,17 +23,18 @@ struct StageInfo {
   const char* comment;  // What starts a comment in its text.
 };
 
-inline constexpr std::array<StageInfo, 6> kStages = {{
+inline constexpr std::array<StageInfo, 7> kStages = {{
     {Stage::kGraph, "graph", "lz", "//"},
     {Stage::kOptimized, "optimized", "lz", "//"},
     {Stage::kPlan, "plan", "txt", "//"},
+    {Stage::kDot, "dot", "dot", "//"},
     {Stage::kMlir, "mlir", "mlir", "//"},
     {Stage::kLlvm, "llvm", "ll", ";"},
     {Stage::kAsm, "asm", "s", "#"},
 }};
 
 absl::StatusOr<Stage> parse_stage(std::string_view name);
-// Names apart by commas. "all" and "1" stand for every stage, and "0" for none.
+// Names apart by commas. "all" and "1" stand for every stage but the drawing, and "0" for none.
 absl::StatusOr<Stages> parse_stages(std::string_view names);
 
 // Compiles as far as `stage`, past all caches, and returns its text.

@@ -56,6 +56,7 @@ class StepBuilder : ElementBuilder {
     for (const ir::Type& type : node.types()) {
       const std::string why = std::string(ir::info(node.op()).name) + ": " + std::string(reason);
       results.push_back(workspace_.new_buffer(type.dtype, type.element_count(), why));
+      workspace_.buffers.back().node = &node;
     }
     switch (node.op()) {
       case Op::kConstant:

@@ -18,5 +18,7 @@ std::shared_ptr<const Plan> make_plan(const ir::Graph& graph, std::span<const ir
 
 const ProgramInfo& info_of(const Plan& plan);
 std::string print(const Plan& plan);
+// The graph that the plan was made from, with its kernels as clusters, in Graphviz's language.
+std::string draw(const Plan& plan, const ir::Graph& graph);
 
 }  // namespace lazuli::plan

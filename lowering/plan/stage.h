@@ -23,11 +23,12 @@ struct BufferInfo {
   DType dtype;
   Index elements;
   Home home = Home::kTemporary;
-  int64_t number = 0;  // Of the input or output.
-  Array literal;       // Of a constant.
-  Index offset;        // Of a temporary, in the arena.
-  BufferId host = -1;  // If set, this buffer lives in that one's memory.
-  std::string reason;  // Why the value is stored, rather than fused into its readers.
+  int64_t number = 0;              // Of the input or output.
+  Array literal;                   // Of a constant.
+  Index offset;                    // Of a temporary, in the arena.
+  BufferId host = -1;              // If set, this buffer lives in that one's memory.
+  std::string reason;              // Why the value is stored, rather than fused into its readers.
+  const ir::Node* node = nullptr;  // Of the graph, if this holds one of its results.
 
   Index bytes() const { return elements * byte_width(dtype); }
 };
