@@ -48,6 +48,7 @@ target_compile_definitions(lazuli_cli PRIVATE LAZULI_VERSION="${PROJECT_VERSION}
 target_link_libraries(lazuli_cli PRIVATE lazuli CLI11::CLI11 nlohmann_json::nlohmann_json)
 # Parsing flags needs no speed, and optimizing CLI11 takes long.
 set_source_files_properties(tools/cli/main.cc PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(tools/cli/machine_limits.cc PROPERTIES COMPILE_OPTIONS "-O2;-ffp-contract=fast")
 
 include(cmake/install.cmake)
 

@@ -9,6 +9,7 @@
 
 #include <mutex>
 
+#include "lazuli/runtime/kernel_timer.h"
 #include "lazuli/runtime/status.h"
 
 namespace lazuli::driver {
@@ -27,6 +28,8 @@ absl::Status to_status(llvm::Error error) {
 void* find_host_function(const std::string& name) {
   if (name == "lazuli_parallel_for") return reinterpret_cast<void*>(&lazuli_parallel_for);
   if (name == "lazuli_sort") return reinterpret_cast<void*>(&lazuli_sort);
+  if (name == "lazuli_begin_kernel") return reinterpret_cast<void*>(&lazuli_begin_kernel);
+  if (name == "lazuli_end_kernel") return reinterpret_cast<void*>(&lazuli_end_kernel);
   if (!name.starts_with("Sleef_")) return dlsym(RTLD_DEFAULT, name.c_str());
   // Few programs need SLEEF, so the others do not pay for loading it.
   static void* const sleef = dlopen("libsleef.so.3", RTLD_LAZY);

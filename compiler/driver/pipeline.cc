@@ -24,7 +24,8 @@ absl::StatusOr<CompiledProgram> run_pipeline(const ir::Graph& graph, const Stage
   if (last == Stage::kOptimized) return CompiledProgram();
 
   const plan::Target& target = lowering::host_target();
-  const std::shared_ptr<const plan::Plan> plan = plan::make_plan(*optimized, graph.symbols(), target);
+  const std::shared_ptr<plan::Plan> plan = plan::make_plan(*optimized, graph.symbols(), target);
+  if (observer.amend_plan) observer.amend_plan(*plan);
   LAZULI_RETURN_IF_ERROR(show(Stage::kPlan, [&] { return plan::print(*plan); }));
   LAZULI_RETURN_IF_ERROR(show(Stage::kDot, [&] { return plan::draw(*plan, *optimized); }));
   if (last < Stage::kMlir) return CompiledProgram();

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "lazuli/compiler/driver/stage.h"
+#include "lazuli/lowering/plan/planner.h"
 #include "lazuli/runtime/call.h"
 
 namespace lazuli::driver {
@@ -21,6 +22,7 @@ struct CompiledProgram {
 struct StageObserver {
   Stages stages;
   std::function<absl::Status(Stage, const std::string&)> receive;
+  std::function<void(plan::Plan&)> amend_plan;  // If set, it may change the plan before any code is made.
 };
 
 // Runs the stages up to `last`. The result is empty if that comes before the mlir stage.

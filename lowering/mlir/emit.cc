@@ -169,7 +169,7 @@ class EntryEmitter {
     switch (step.kind) {
       case Step::Kind::kKernel:
       case Step::Kind::kSort:
-        return emit_call(step);
+        return plan_.times_kernels ? emit_timed_call(step) : emit_call(step);
       case Step::Kind::kWhile:
         return emit_while(step);
       case Step::Kind::kCase:
@@ -202,6 +202,12 @@ class EntryEmitter {
         make<mlir::func::ConstantOp>(builder_, type, declare_function(builder_, name, type.getInputs()));
     call_function(builder_, "lazuli_parallel_for",
                   {entry_->getArgument(0), function, words_, inputs.end_task, index(kernel.cycles)});
+  }
+
+  void emit_timed_call(const Step& step) {
+    call_function(builder_, "lazuli_begin_kernel", {});
+    emit_call(step);
+    call_function(builder_, "lazuli_end_kernel", {integer(builder_, step.number)});
   }
 
   void emit_while(const Step& step) {

@@ -85,6 +85,7 @@ struct Plan {
   Index arena_bytes;
   Index scratch_bytes;
   ProgramInfo info;
+  bool times_kernels = false;  // Each call of a kernel is timed, as runtime/kernel_timer.h says.
 };
 
 inline constexpr int64_t kCacheLine = 64;

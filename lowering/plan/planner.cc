@@ -140,8 +140,8 @@ BlockInputs declare_inputs(Plan& plan, const ir::Graph& graph) {
 
 }  // namespace
 
-std::shared_ptr<const Plan> make_plan(const ir::Graph& graph, std::span<const ir::Index> symbols,
-                                      const Target& target) {
+std::shared_ptr<Plan> make_plan(const ir::Graph& graph, std::span<const ir::Index> symbols,
+                                const Target& target) {
   auto plan = std::make_shared<Plan>();
   plan->workspace.target = target;
   plan->symbols.assign(symbols.begin(), symbols.end());

@@ -13,8 +13,8 @@ namespace lazuli::plan {
 struct Plan;
 
 // `symbols` are those that a caller passes, in order: a pass may have removed some from the graph.
-std::shared_ptr<const Plan> make_plan(const ir::Graph& graph, std::span<const ir::Index> symbols,
-                                      const Target& target);
+std::shared_ptr<Plan> make_plan(const ir::Graph& graph, std::span<const ir::Index> symbols,
+                                const Target& target);
 
 const ProgramInfo& info_of(const Plan& plan);
 std::string print(const Plan& plan);

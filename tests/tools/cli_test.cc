@@ -105,6 +105,42 @@ TEST_F(CliTest, BenchFeedsDonatedResultsBack) {
   EXPECT_THAT(lazuli({"bench", "count.lz", "--seconds=0"}), ExitsWith(1, "call 5"));
 }
 
+TEST_F(CliTest, ProfileRatesEachKernel) {
+  const auto report =
+      nlohmann::json::parse(lazuli({"bench", "axpy.lz", "--seconds=0", "--profile", "--json"}).out);
+  ASSERT_EQ(report.at("profile").size(), 1);
+  const nlohmann::json& kernel = report["profile"][0];
+  EXPECT_EQ(kernel.at("calls"), 1);
+  EXPECT_EQ(kernel.at("flops"), 6);
+  EXPECT_EQ(kernel.at("bytes"), 36);
+  EXPECT_GT(kernel.at("limit_gflop_per_s"), 0);
+  EXPECT_GT(kernel.at("limit_gb_per_s"), 0);
+  EXPECT_THAT(lazuli({"bench", "axpy.lz", "--seconds=0", "--profile"}).out, HasSubstr("%  3: fma\n"));
+  EXPECT_THAT(lazuli({"bench", "axpy.lz", "--profile", "--interpret"}), ExitsWith(1, "interpreter has none"));
+}
+
+TEST_F(CliTest, ProfileCountsTheTurnsOfALoop) {
+  folder_.write("loop.lz", R"(
+    %x = parameter f32[]
+    %y = while %x {
+      %v = parameter f32[]
+      %small = lt %v, 35
+      return %small
+    } {
+      %v = parameter f32[]
+      %next = add %v, 7
+      return %next
+    }
+    return %y)");
+  const auto report =
+      nlohmann::json::parse(lazuli({"bench", "loop.lz", "--seconds=0", "--profile", "--json"}).out);
+  std::map<std::string, double> calls;
+  for (const nlohmann::json& kernel : report.at("profile"))
+    calls[kernel.at("ops").at(0)] = kernel.at("calls");
+  EXPECT_EQ(calls["lt"], 6);
+  EXPECT_EQ(calls["add"], 5);
+}
+
 TEST_F(CliTest, DumpedStagesCanBeReadAgain) {
   ASSERT_EQ(run("axpy.lz", {"--dump-dir=dumps"}).out, kAxpyResult);
   const std::vector<std::string> files = folder_.names("dumps");

@@ -1,34 +1,27 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 #include <iostream>
+#include <utility>
 
 #include "arguments.h"
 #include "commands.h"
 #include "lazuli/compiler/driver/executable.h"
+#include "lazuli/compiler/driver/profile.h"
 #include "lazuli/runtime/stats.h"
 #include "lazuli/runtime/status.h"
 #include "lazuli/runtime/threads.h"
+#include "profile.h"
+#include "timing.h"
 
 namespace lazuli::cli {
 namespace {
 
 // Shorter calls are timed in batches, or reading the clock would be a large part of the time.
 constexpr double kMinSampleSeconds = 10e-6;
-constexpr size_t kMinSamples = 3;
 constexpr size_t kMaxSamples = 10'000'000;
 constexpr double kWarmUpShare = 0.1;
-
-class Stopwatch {
- public:
-  double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
-
- private:
-  using Clock = std::chrono::steady_clock;
-  Clock::time_point start_ = Clock::now();
-};
 
 // Calls a program as a user's loop would: a donated argument is given away, and replaced by its result.
 class Caller {
@@ -83,23 +76,34 @@ absl::StatusOr<std::vector<double>> sample(Caller& caller, int64_t batch, double
   return samples;
 }
 
-double median(const std::vector<double>& sorted) {
-  return (sorted[(sorted.size() - 1) / 2] + sorted[sorted.size() / 2]) / 2;
+// The program is compiled again, so that timers cannot slow the calls that are timed whole.
+absl::StatusOr<nlohmann::ordered_json> profile(const ir::GraphPtr& graph, std::vector<Array> arguments,
+                                               double seconds) {
+  LAZULI_ASSIGN_OR_RETURN(const driver::ProfiledProgram profiled,
+                          driver::compile_for_profiling(graph, arguments));
+  Caller caller(*profiled.executable, std::move(arguments));
+  return profile_kernels([&] { return caller.call(); }, profiled.work, seconds);
 }
-
-double rounded(double value) { return std::round(value * 1000) / 1000; }
 
 void print_report(const nlohmann::ordered_json& report, bool as_json) {
   if (as_json) {
     std::cout << report.dump() << '\n';
     return;
   }
-  for (const auto& [name, value] : report.items()) absl::PrintF("%-14s %s\n", name, value.dump());
+  for (const auto& [name, value] : report.items()) {
+    if (name == "profile") {
+      print_profile(value);
+    } else {
+      absl::PrintF("%-14s %s\n", name, value.dump());
+    }
+  }
 }
 
 }  // namespace
 
 absl::Status bench_command(const Request& request) {
+  if (request.profile && request.options.interpret)
+    return invalid("--profile times kernels, and the interpreter has none");
   if (!request.options.interpret) prepare_compiler();
   const Stopwatch compiling;
   LAZULI_ASSIGN_OR_RETURN(const ir::GraphPtr graph, read_graph(request.program));
@@ -110,21 +114,22 @@ absl::Status bench_command(const Request& request) {
                                                             ? generate_arguments(*graph)
                                                             : read_arguments(*graph, request.inputs));
   LAZULI_ASSIGN_OR_RETURN(const int64_t scratch_bytes, executable->scratch_bytes(arguments));
-  Caller caller(*executable, std::move(arguments));
+  // The profile starts from the same values, which the first call then has to copy if they are donated.
+  Caller caller(*executable, request.profile ? arguments : std::exchange(arguments, {}));
   LAZULI_ASSIGN_OR_RETURN(const std::vector<double> warm_up,
                           sample(caller, 1, kWarmUpShare * request.seconds));
   const auto batch = static_cast<int64_t>(std::ceil(kMinSampleSeconds / std::max(median(warm_up), 1e-8)));
   LAZULI_ASSIGN_OR_RETURN(const std::vector<double> samples, sample(caller, batch, request.seconds));
 
-  print_report({{"median_us", rounded(median(samples) * 1e6)},
-                {"min_us", rounded(samples.front() * 1e6)},
-                {"calls", std::ssize(samples) * batch},
-                {"compile_ms", rounded(compile_seconds * 1e3)},
-                {"disk_hit", stats().disk_hits > 0},
-                {"scratch_bytes", scratch_bytes},
-                {"kernels", executable->info().kernel_count},
-                {"threads", thread_count()}},
-               request.json);
+  nlohmann::ordered_json report = {
+      {"median_us", rounded(median(samples) * 1e6)}, {"min_us", rounded(samples.front() * 1e6)},
+      {"calls", std::ssize(samples) * batch},        {"compile_ms", rounded(compile_seconds * 1e3)},
+      {"disk_hit", stats().disk_hits > 0},           {"scratch_bytes", scratch_bytes},
+      {"kernels", executable->info().kernel_count},  {"threads", thread_count()}};
+  if (request.profile) {
+    LAZULI_ASSIGN_OR_RETURN(report["profile"], profile(graph, std::move(arguments), request.seconds));
+  }
+  print_report(report, request.json);
   return absl::OkStatus();
 }
 

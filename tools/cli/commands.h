@@ -18,6 +18,7 @@ struct Request {
   std::string emit;
   double seconds = 1;
   bool json = false;
+  bool profile = false;
   CompileOptions options;
 };
 

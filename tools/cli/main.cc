@@ -54,6 +54,7 @@ class CommandLine {
     add_inputs(bench);
     bench.add_option("--seconds", request_.seconds, "How long to measure (default: 1)")->check(check_seconds);
     bench.add_flag("--json", request_.json, "Print one JSON object");
+    bench.add_flag("--profile", request_.profile, "Also time each kernel, beside this machine's limits");
     add_compile_flags(bench);
 
     CLI::App& compile =
