@@ -46,3 +46,5 @@ set_tests_properties(package PROPERTIES ENVIRONMENT LAZULI_CACHE_DIR=${CMAKE_CUR
 
 add_executable(overhead_benchmark benchmarks/overhead.cc)
 target_link_libraries(overhead_benchmark PRIVATE Lazuli::lazuli)
+add_executable(loops_benchmark benchmarks/loops/time_loops.cc)
+target_link_libraries(loops_benchmark PRIVATE Lazuli::lazuli)
