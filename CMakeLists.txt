@@ -51,6 +51,7 @@ set_source_files_properties(tools/cli/main.cc PROPERTIES COMPILE_OPTIONS -O0)
 set_source_files_properties(tools/cli/machine_limits.cc PROPERTIES COMPILE_OPTIONS "-O2;-ffp-contract=fast")
 
 include(cmake/install.cmake)
+include(cmake/mpi.cmake)
 
 if(LAZULI_BUILD_EXAMPLES)
   file(GLOB examples CONFIGURE_DEPENDS examples/*.cc)
@@ -59,6 +60,7 @@ if(LAZULI_BUILD_EXAMPLES)
     add_executable(${name} ${source})
     target_link_libraries(${name} PRIVATE Lazuli::lazuli)
   endforeach()
+  add_subdirectory(examples/wave)
 endif()
 
 if(LAZULI_BUILD_TESTS)

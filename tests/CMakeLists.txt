@@ -37,6 +37,22 @@ target_compile_definitions(tools_tests PRIVATE
 
 add_subdirectory(docs)
 
+# lazuli_two_rank_test(NAME TARGET ARGUMENT...): runs a program twice over loopback, on any number of cores and as
+# any user.
+function(lazuli_two_rank_test name target)
+  add_test(NAME ${name} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 2 $<TARGET_FILE:${target}> ${ARGN})
+  set(environment LAZULI_CACHE_DIR=${PROJECT_BINARY_DIR}/tests/cache
+      OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
+      OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,tcp OMPI_MCA_btl_tcp_if_include=lo
+      OMPI_MCA_oob_tcp_if_include=lo)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" PROCESSORS 2 TIMEOUT 120)
+endfunction()
+
+if(TARGET lazuli_mpi)
+  add_subdirectory(compiler/mpi)
+endif()
+add_subdirectory(examples)
+
 add_test(NAME runtime_links_no_llvm COMMAND ldd $<TARGET_FILE:runtime_tests>)
 set_tests_properties(runtime_links_no_llvm PROPERTIES FAIL_REGULAR_EXPRESSION "lib(LLVM|MLIR|protobuf)")
 

@@ -1,0 +1,5 @@
+find_package(PNG)
+if(PNG_FOUND)
+  add_executable(wave wave.cc)
+  target_link_libraries(wave PRIVATE Lazuli::lazuli PNG::PNG)
+endif()
