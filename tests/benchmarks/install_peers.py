@@ -14,7 +14,8 @@ PACKAGES = {
 
 
 async def _install(packages: list[str], prefix: pathlib.Path) -> None:
-    records = await rattler.solve(["conda-forge"], packages, virtual_packages=rattler.VirtualPackage.detect())
+    specs = [rattler.MatchSpec(package, strict=False) for package in packages]
+    records = await rattler.solve(["conda-forge"], specs, virtual_packages=rattler.VirtualPackage.detect())
     await rattler.install(records, prefix, show_progress=sys.stderr.isatty())
 
 
