@@ -88,6 +88,10 @@ class Builder {
   // Makes the first error throw at once, so that a debugger stops at its cause.
   void fail_immediately(bool enabled = true) { fail_immediately_ = enabled; }
 
+  // Whether ops mark their results with rules for their gradients: see autodiff.h.
+  bool keeps_gradient_rules() const { return keeps_gradient_rules_; }
+  void keep_gradient_rules(bool enabled = true) { keeps_gradient_rules_ = enabled; }
+
   absl::StatusOr<Type> type_of(const Handle& handle) const;
   absl::StatusOr<GraphPtr> build(const Handles& outputs, std::span<const std::string> names = {}) const;
 
@@ -101,6 +105,7 @@ class Builder {
   absl::Status status_;
   absl::Status cause_;
   bool fail_immediately_ = false;
+  bool keeps_gradient_rules_ = false;
 };
 
 }  // namespace lazuli::ir

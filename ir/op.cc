@@ -120,13 +120,16 @@ constexpr OpInfo kOps[] = {
     {Op::kWhile, "while", kControl, -1, kList<kBodies>, kAll, 0},
     {Op::kCase, "case", kControl, -1, kList<kBodies>, kAll, 0},
     {Op::kCheck, "check", kControl, -1, kList<kMessage>, kAll, 0},
+
+    {Op::kStopGradient, "stop_gradient", kControl, 1, kList<kMessage>, kAll, 0},
+    {Op::kCustomGradient, "custom_gradient", kControl, -1, kList<kNumber, kBodies>, kAll, 0},
 };
 
 constexpr bool rows_follow_the_enum() {
   for (size_t i = 0; i < std::size(kOps); ++i) {
     if (kOps[i].op != static_cast<Op>(i)) return false;
   }
-  return std::size(kOps) == static_cast<size_t>(Op::kCheck) + 1;
+  return std::size(kOps) == static_cast<size_t>(Op::kCustomGradient) + 1;
 }
 static_assert(rows_follow_the_enum());
 

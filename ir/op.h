@@ -138,6 +138,13 @@ enum class Op : uint8_t {
   // (x, bool scalar failed, i64 scalar details...; message): x, unless `failed` ends the run with the
   // message, in which {0}, {1} and so on stand for the details.
   kCheck,
+
+  // Marks for differentiation. They change no value, and the passes drop them.
+  // (x; message): x. No gradient passes; with a message, one that arrives is an error.
+  kStopGradient,
+  // (n values, inputs..., captures...; number, bodies): the values, with n as `number`. bodies[0] maps the
+  // values, their gradients and the captures to a gradient for each input.
+  kCustomGradient,
 };
 
 // How reduce, scan and scatter merge two values. Max and min may give either of two zeros. A custom combiner
@@ -203,6 +210,8 @@ const OpInfo& info(Op op);
 std::optional<Op> op_named(std::string_view name);
 // Whether the op's data operands may have this dtype.
 bool accepts(Op op, DType dtype);
+
+constexpr bool is_gradient_mark(Op op) { return op == Op::kStopGradient || op == Op::kCustomGradient; }
 
 constexpr bool is_elementwise(Combiner combiner) {
   return combiner >= Combiner::kAdd && combiner <= Combiner::kXor;

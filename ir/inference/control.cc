@@ -1,7 +1,8 @@
-// While, case and check, and the signatures of bodies.
+// While, case, check and the marks for gradients, and the signatures of bodies.
 #include <algorithm>
 
 #include "lazuli/ir/inference/inference.h"
+#include "lazuli/ir/lists.h"
 #include "lazuli/runtime/call.h"
 
 namespace lazuli::ir {
@@ -76,6 +77,23 @@ absl::Status infer_check(Inference& inference) {
   return inference.give(inference.operand(0));
 }
 
+absl::Status infer_custom_gradient(Inference& inference) {
+  const Bodies& bodies = inference.node().bodies();
+  if (bodies.size() != 1) return invalid("it needs one rule, but the body count is %d", bodies.size());
+  const int64_t count = inference.node().integer(Attr::kNumber);
+  const int64_t input_count = std::ssize(bodies[0]->outputs());
+  if (count < 1 || count > inference.operand_count() - input_count) {
+    return invalid("%d operands are not %d values and %d inputs", inference.operand_count(), count,
+                   input_count);
+  }
+  std::vector<Type> values = operand_types(inference, 0);
+  values.resize(count);
+  const std::vector<Type> captures = operand_types(inference, count + input_count);
+  LAZULI_RETURN_IF_ERROR(
+      check_parameters(*bodies[0], concatenated(concatenated(values, values), captures), "the rule"));
+  return give_all(inference, values);
+}
+
 }  // namespace
 
 absl::Status check_parameters(const Graph& body, std::span<const Type> types, std::string_view role) {
@@ -92,6 +110,10 @@ absl::Status infer_control(Inference& inference) {
       return infer_while(inference);
     case Op::kCase:
       return infer_case(inference);
+    case Op::kStopGradient:
+      return inference.give(inference.operand(0));
+    case Op::kCustomGradient:
+      return infer_custom_gradient(inference);
     default:
       return infer_check(inference);
   }

@@ -80,6 +80,8 @@ absl::StatusOr<Arrays> run_node(const Node& node, const Arrays& operands, Sizes&
   if (node.op() == Op::kWhile) return run_while(node, operands, sizes);
   if (node.op() == Op::kCase) return run_case(node, operands, sizes);
   if (node.op() == Op::kCheck) return run_check(node, operands);
+  if (is_gradient_mark(node.op()))
+    return Arrays(operands.begin(), operands.begin() + std::ssize(node.types()));
   Arrays results;
   for (const Type& type : node.types()) {
     LAZULI_ASSIGN_OR_RETURN(Array result, Array::allocate(type.dtype, sizes.of(type.shape)));

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "lazuli/ir/autodiff.h"
 #include "lazuli/tests/support/generator.h"
 
 namespace lazuli::test {
@@ -55,7 +56,11 @@ Items Generator::branched(const Item& x) {
   Items models = {x};
   if (dice_.one_in(2)) models.push_back(any_item());
   const std::vector<Branch> branches(dice_.between(1, 3), [&] { return next_values(models); });
-  const Handles results = switch_case(index_into(std::ssize(branches), {}), branches);
+  const Handles chosen = switch_case(index_into(std::ssize(branches), {}), branches);
+  // The marks for differentiation must change no value.
+  const Handles results =
+      custom_gradient(chosen, {stop_gradient(chosen[0])},
+                      [](const Handles&, const Handles& gradients) { return Handles{gradients[0]}; });
   return {results.begin(), results.end()};
 }
 

@@ -105,6 +105,7 @@ class Node : public Pooled<Node> {
   uint32_t hash = 0;          // Of the last four ops on each path to it.
   uint32_t reads_before = 0;  // The evaluations that its thread had asked for when it was recorded.
   History history;
+  uint64_t tape_mark = 0;  // Not 0 if it depends on a parameter that is being differentiated: see tape.h.
   std::vector<BodyPtr> bodies;
   Buffer buffer;
   std::unique_ptr<Failure> failure;

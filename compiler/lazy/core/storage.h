@@ -41,6 +41,7 @@ class Storage : public Pooled<Storage> {
   bool is_unique() const { return references_.get() == 1; }
 
   std::shared_ptr<const TraceToken> trace;  // Of the function that made it.
+  uint32_t frozen_by = 0;                   // The tape that forbids writes to it: see tape.h.
 
  private:
   explicit Storage(Node* value) : value_(value) { value->hold(); }

@@ -63,6 +63,13 @@ Handles fold_constants(const Match& match) {
   return constants;
 }
 
+Handles drop_gradient_mark(const Match& match) {
+  if (!is_gradient_mark(match.op())) return {};
+  Handles values;
+  for (int64_t i = 0; i < std::ssize(match.node().types()); ++i) values.push_back(match.operand(i));
+  return values;
+}
+
 Handles resolve_control(const Match& match) {
   const Node& node = match.node();
   if (match.op() == Op::kCheck && uniform_constant(node.operand(1)) == Scalar(false))

@@ -16,6 +16,8 @@ ir::Handles shrink_uniform_literal(const Match& match);
 ir::Values evaluate_small_constants(const ir::NodePtr& node);
 // The same as a rule, which also folds a size that is known.
 ir::Handles fold_constants(const Match& match);
+// Only differentiation reads these marks. The lowering relies on their being gone.
+ir::Handles drop_gradient_mark(const Match& match);
 // Inlines the branch of a case with a constant selector, and drops a check that cannot fail.
 ir::Handles resolve_control(const Match& match);
 

@@ -1,0 +1,116 @@
+// Optimizers, gradient clipping and initializers.
+#pragma once
+
+#include <utility>
+
+#include "lazuli/compiler/lazy/gradients.h"
+
+namespace lazuli {
+
+// Updates parameters in place. It shares them with its caller. Those of a vector are named "0", "1" and so
+// on.
+class Optimizer {
+ public:
+  Optimizer(const Optimizer&) = delete;
+  Optimizer(Optimizer&&) = default;
+  virtual ~Optimizer() = default;
+
+  // Takes a gradient for each parameter, and evaluates the update. If that throws, as for a bad label, the
+  // parameters and the state stay as they were.
+  void step(const NamedTensors& gradients);
+  void step(TensorList gradients);
+
+  // It also reaches a compiled function that has recorded a step.
+  void set_learning_rate(double rate);
+
+  // The tensors that it keeps between steps, to save in a checkpoint.
+  const NamedTensors& state() const { return state_; }
+  // Copies in the values that state() had. Other entries are ignored.
+  void load_state(const NamedTensors& saved);
+
+ protected:
+  // Parameters with their names, in the order of their gradients.
+  struct Parameters : std::vector<std::pair<std::string, Tensor>> {
+    Parameters(const NamedTensors& named);
+    Parameters(const TensorVector& list);
+    Parameters(std::initializer_list<Tensor> list) : Parameters(TensorVector(list)) {}
+  };
+
+  // Each parameter gets a tensor of zeros for each of `slots`.
+  Optimizer(const char* name, Parameters parameters, double learning_rate, std::vector<std::string> slots);
+
+  // The steps so far, this one included, and the learning rate: f64 scalars.
+  const Tensor& step_count() const;
+  const Tensor& learning_rate() const;
+
+ private:
+  // Writes the new values of one parameter and its slots.
+  virtual void update(const Tensor& parameter, const Tensor& gradient, TensorList slots) const = 0;
+
+  const char* name_;
+  Parameters parameters_;
+  std::vector<TensorVector> slots_;
+  NamedTensors state_;
+};
+
+struct SgdOptions {
+  double learning_rate = 0.01;
+  double momentum = 0;
+  bool nesterov = false;
+  double weight_decay = 0;
+};
+
+class Sgd : public Optimizer {
+ public:
+  explicit Sgd(Parameters parameters, SgdOptions options = {});
+
+ private:
+  void update(const Tensor& parameter, const Tensor& gradient, TensorList slots) const override;
+
+  SgdOptions options_;
+};
+
+struct AdamOptions {
+  double learning_rate = 1e-3;
+  double beta1 = 0.9;
+  double beta2 = 0.999;
+  double eps = 1e-8;
+  double weight_decay = 0;
+  bool decoupled_weight_decay = false;  // It shrinks the weights instead of joining the gradient: AdamW.
+};
+
+class Adam : public Optimizer {
+ public:
+  explicit Adam(Parameters parameters, AdamOptions options = {});
+
+ private:
+  void update(const Tensor& parameter, const Tensor& gradient, TensorList slots) const override;
+
+  AdamOptions options_;
+};
+
+// Scales the gradients in place, so that the norm of all their elements is at most `max_norm`. Gives the norm
+// that they had.
+Tensor clip_grad_norm_(TensorList gradients, double max_norm);
+inline Tensor clip_grad_norm_(const NamedTensors& gradients, double max_norm) {
+  return clip_grad_norm_(lazy::tensors_in(gradients), max_norm);
+}
+
+// Clamps each element in place to [-limit, limit].
+void clip_grad_value_(TensorList gradients, double limit);
+inline void clip_grad_value_(const NamedTensors& gradients, double limit) {
+  clip_grad_value_(lazy::tensors_in(gradients), limit);
+}
+
+// These fill a weight in place, and return it. Its shape is [outputs, inputs, kernel...], as `linear` and
+// `conv2d` take it.
+namespace nn::init {
+
+Tensor xavier_uniform_(const Tensor& weight, double gain = 1);
+Tensor xavier_normal_(const Tensor& weight, double gain = 1);
+// For a layer before a leaky_relu with this slope.
+Tensor kaiming_uniform_(const Tensor& weight, double negative_slope = 0);
+Tensor kaiming_normal_(const Tensor& weight, double negative_slope = 0);
+
+}  // namespace nn::init
+}  // namespace lazuli
