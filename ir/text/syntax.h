@@ -47,7 +47,8 @@ std::optional<Attribute> default_attribute(Op op, Attr name, std::span<const Val
 inline bool declares_type(Op op) { return op == Op::kParameter || op == Op::kIota; }
 // Whether the attribute has a place of its own among the op's arguments.
 inline bool is_listed(Op op, Attr name) {
-  return name != Attr::kNumber && name != Attr::kBodies && !(name == Attr::kShape && declares_type(op));
+  if (name == Attr::kNumber) return op != Op::kParameter;
+  return name != Attr::kBodies && !(name == Attr::kShape && declares_type(op));
 }
 inline bool takes_bodies(Op op) {
   return !info(op).attributes.empty() && info(op).attributes.back() == Attr::kBodies;
