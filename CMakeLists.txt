@@ -37,7 +37,7 @@ lazuli_room(stablehlo compiler/stablehlo PUBLIC lazuli_ir PRIVATE lazuli_llvm)
 lazuli_room(driver compiler/driver PUBLIC lazuli_passes lazuli_stablehlo
   PRIVATE lazuli_mlir ${XXHASH_LIBRARY} ${CMAKE_DL_LIBS})
 lazuli_proto(lazuli_driver compiler/driver/cache_entry.proto)
-lazuli_room(lazy compiler/lazy PUBLIC lazuli_driver)
+lazuli_room(lazy compiler/lazy PUBLIC lazuli_driver PRIVATE nlohmann_json::nlohmann_json)
 
 include(cmake/library.cmake)
 

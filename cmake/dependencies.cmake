@@ -32,6 +32,8 @@ find_package(CLI11 CONFIG QUIET)
 lazuli_require(CLI11_FOUND libcli11-dev)
 find_package(nlohmann_json CONFIG QUIET)
 lazuli_require(nlohmann_json_FOUND nlohmann-json3-dev)
+find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h)
+lazuli_require(DLPACK_INCLUDE_DIR libdlpack-dev)
 
 if(LAZULI_BUILD_TESTS)
   # GoogleTest's package file fails in the same way without GoogleMock.

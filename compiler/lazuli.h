@@ -1,6 +1,7 @@
 // The Tensor API.
 #pragma once
 
+#include "lazuli/compiler/lazy/borrow.h"
 #include "lazuli/compiler/lazy/compiled.h"
 #include "lazuli/compiler/lazy/control.h"
 #include "lazuli/compiler/lazy/from_data.h"
@@ -9,6 +10,7 @@
 #include "lazuli/compiler/lazy/gradients.h"
 #include "lazuli/compiler/lazy/indexing.h"
 #include "lazuli/compiler/lazy/message_passing.h"
+#include "lazuli/compiler/lazy/safetensors.h"
 #include "lazuli/compiler/lazy/special.h"
 #include "lazuli/compiler/lazy/tensor.h"
 #include "lazuli/compiler/lazy/training.h"

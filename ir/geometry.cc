@@ -143,14 +143,16 @@ std::optional<Sizes> view_strides(const Geometry& geometry, std::span<const Size
     while (d >= 0 && (geometry.sizes[d] == 1 || geometry.strides[d] == count * unit))
       count *= geometry.sizes[d--];
 
+    // The outermost run has what is left, since the element counts are equal. That is no proof for the
+    // expressions: 2 * (n / 2) is n only because the caller has checked it.
+    const bool takes_rest = d < 0;
     Size taken = 1;
-    while (next >= 0 && (!surely_less_equal(count, taken) || shape[next] == 1)) {
+    while (next >= 0 && (takes_rest || !surely_less_equal(count, taken) || shape[next] == 1)) {
       strides[next] = taken * unit;
       taken *= shape[next--];
     }
-    if (taken != count) return std::nullopt;
+    if (!takes_rest && taken != count) return std::nullopt;
   }
-  if (next >= 0) return std::nullopt;
   return strides;
 }
 

@@ -89,8 +89,9 @@ BufferBlock* create_block(int size_class) {
   const int64_t bytes = footprint_of(size_class);
   void* start = size_class >= kFirstMappedClass ? map_huge_pages(bytes) : std::aligned_alloc(kLine, bytes);
   if (start == nullptr) return nullptr;
-  void* header = static_cast<std::byte*>(start) + next_stagger(size_class);
-  return new (header) BufferBlock{.size_class = size_class, .start = start};
+  std::byte* header = static_cast<std::byte*>(start) + next_stagger(size_class);
+  return new (header)
+      BufferBlock{.data = header + sizeof(BufferBlock), .size_class = size_class, .start = start};
 }
 
 void destroy_block(BufferBlock* block) {
@@ -220,8 +221,7 @@ BufferBlock* take_block(int64_t bytes) {
 }  // namespace
 
 Buffer Buffer::allocate(int64_t bytes) {
-  Buffer buffer;
-  buffer.block_ = take_block(bytes);
+  Buffer buffer = adopt(take_block(bytes));
   if (buffer) {
     buffer.block_->references.store(1, std::memory_order_relaxed);
     buffer.block_->size = bytes;
@@ -235,7 +235,9 @@ void Buffer::release(BufferBlock* block) {
   const bool is_last = block->references.load(std::memory_order_acquire) == 1 ||
                        block->references.fetch_sub(1, std::memory_order_acq_rel) == 1;
   if (!is_last) return;
-  if (block->size_class < kSmallClassCount) {
+  if (block->dispose != nullptr) {
+    block->dispose(block);
+  } else if (block->size_class < kSmallClassCount) {
     PerThread<SmallBlockCache>::get().give(block);
   } else {
     LargeBlockCache::instance().give(block);

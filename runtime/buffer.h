@@ -7,10 +7,12 @@
 
 namespace lazuli {
 
-// The allocator's header, which stands just before a buffer's memory.
+// A buffer's header. The allocator puts it just before the memory.
 struct alignas(64) BufferBlock {
   std::atomic<int64_t> references = 1;
   int64_t size = 0;
+  std::byte* data = nullptr;
+  void (*dispose)(BufferBlock*) = nullptr;  // Only of foreign memory, which is never written to.
   int size_class = 0;
   void* start = nullptr;             // Of the memory that the system gave.
   BufferBlock* next_free = nullptr;  // While it waits in a thread's cache.
@@ -35,13 +37,20 @@ class Buffer {
 
   // Null if the memory cannot be had.
   static Buffer allocate(int64_t bytes);
+  // Takes over the reference to a block of foreign memory, which has some bytes and may have any alignment.
+  static Buffer adopt(BufferBlock* block) {
+    Buffer buffer;
+    buffer.block_ = block;
+    return buffer;
+  }
 
   explicit operator bool() const { return block_ != nullptr; }
-  std::byte* data() const { return block_ != nullptr ? reinterpret_cast<std::byte*>(block_ + 1) : nullptr; }
+  std::byte* data() const { return block_ != nullptr ? block_->data : nullptr; }
   int64_t size() const { return block_ != nullptr ? block_->size : 0; }
-  // Whether this is the only reference, so that the memory may be overwritten.
+  // Whether this is the only reference to the allocator's memory, so that it may be overwritten.
   bool is_unique() const {
-    return block_ != nullptr && block_->references.load(std::memory_order_acquire) == 1;
+    return block_ != nullptr && block_->dispose == nullptr &&
+           block_->references.load(std::memory_order_acquire) == 1;
   }
 
  private:

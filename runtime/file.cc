@@ -25,7 +25,7 @@ absl::Status system_error(const char* action, const std::string& path) {
   return absl::ErrnoToStatus(error, absl::StrFormat("cannot %s %s", action, path));
 }
 
-absl::Status write_pieces(const File& file, std::initializer_list<std::string_view> pieces) {
+absl::Status write_pieces(const File& file, absl::Span<const std::string_view> pieces) {
   for (const std::string_view piece : pieces) LAZULI_RETURN_IF_ERROR(file.write(piece));
   return absl::OkStatus();
 }
@@ -81,21 +81,23 @@ absl::StatusOr<std::string> read_file(const std::string& path) {
   return file.read_rest();
 }
 
-absl::Status replace_file(const std::string& path, std::initializer_list<std::string_view> pieces,
-                          mode_t mode) {
+absl::Status replace_file(const std::string& path, absl::Span<const std::string_view> pieces, mode_t mode,
+                          Flush flush) {
   const std::string temporary = absl::StrFormat("%s.%08x.tmp", path, std::random_device()());
   const absl::StatusOr<File> file = File::open(temporary, O_WRONLY | O_CREAT | O_EXCL, mode);
   if (!file.ok()) return system_error("write", path);
   absl::Status status = write_pieces(*file, pieces);
+  if (status.ok() && flush == Flush::kToDisk && fsync(file->descriptor()) != 0)
+    status = system_error("write", path);
   if (status.ok() && rename(temporary.c_str(), path.c_str()) != 0) status = system_error("write", path);
   if (!status.ok()) unlink(temporary.c_str());
   return status;
 }
 
-absl::Status write_file(const std::string& path, std::initializer_list<std::string_view> pieces) {
+absl::Status write_file(const std::string& path, absl::Span<const std::string_view> pieces, Flush flush) {
   struct stat status{};
-  if (lstat(path.c_str(), &status) != 0) return replace_file(path, pieces, 0666);
-  if (S_ISREG(status.st_mode)) return replace_file(path, pieces, status.st_mode & 0777);
+  if (lstat(path.c_str(), &status) != 0) return replace_file(path, pieces, 0666, flush);
+  if (S_ISREG(status.st_mode)) return replace_file(path, pieces, status.st_mode & 0777, flush);
   LAZULI_ASSIGN_OR_RETURN(const File file, File::open(path, O_WRONLY | O_CREAT | O_TRUNC));
   return write_pieces(file, pieces);
 }

@@ -2,9 +2,10 @@
 #pragma once
 
 #include <absl/status/statusor.h>
+#include <absl/types/span.h>
 #include <sys/types.h>
 
-#include <initializer_list>
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -33,11 +34,15 @@ class File {
 
 absl::StatusOr<std::string> read_file(const std::string& path);
 
+// With kToDisk, a power failure too leaves the old file or the whole new one.
+enum class Flush : uint8_t { kNone, kToDisk };
+
 // Writes the pieces one after another. A reader sees the old file or the whole new one, never a part.
-absl::Status replace_file(const std::string& path, std::initializer_list<std::string_view> pieces,
-                          mode_t mode);
+absl::Status replace_file(const std::string& path, absl::Span<const std::string_view> pieces, mode_t mode,
+                          Flush flush = Flush::kNone);
 // The same, except that it writes through a link, and into a pipe or a device.
-absl::Status write_file(const std::string& path, std::initializer_list<std::string_view> pieces);
+absl::Status write_file(const std::string& path, absl::Span<const std::string_view> pieces,
+                        Flush flush = Flush::kNone);
 
 // With its missing parents. It may exist already.
 absl::Status create_folder(const std::string& path, mode_t mode = 0777);

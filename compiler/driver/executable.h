@@ -38,7 +38,7 @@ class Executable {
   // no other owner, so move it in.
   absl::StatusOr<std::vector<Array>> run(std::vector<Array> arguments) const;
 
-  // The fast path, which checks nothing. Inputs need only their elements' alignment. It allocates each
+  // The fast path, which checks nothing. Only donated inputs need be aligned. It allocates each
   // output, except those of info().reused_inputs: they stay null, and the result is in that input's memory.
   // Returns null on success.
   std::unique_ptr<RunFailure> run_unchecked(std::span<void* const> inputs, std::span<const int64_t> symbols,

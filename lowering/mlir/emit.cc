@@ -136,8 +136,8 @@ class EntryEmitter {
   // An integer or bool scalar, in 64 bits.
   Term scalar_in(plan::BufferId buffer) {
     const DType dtype = plan_.workspace.buffers[buffer].dtype;
-    const Term stored(builder_,
-                      make<LLVM::LoadOp>(builder_, storage_type(builder_, dtype), address_of(buffer)));
+    const Term stored(builder_, make<LLVM::LoadOp>(builder_, storage_type(builder_, dtype),
+                                                   address_of(buffer), kInputAlignment));
     return stored.resize_integer(64, is_signed(dtype));
   }
 

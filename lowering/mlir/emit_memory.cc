@@ -111,7 +111,7 @@ ValueEmitter::Placed ValueEmitter::load(const plan::Expr& expr) {
   size_t scope = scopes_.size() - 1;
   while (scopes_[scope].stored && !scopes_[scope].stored->contains(buffer)) --scope;
   const mlir::Type element = storage_type(builder_, expr.dtype);
-  const unsigned alignment = byte_width(expr.dtype);
+  const unsigned alignment = kInputAlignment;
   const Layout layout = layout_of(workspace_.exprs, expr.index);
   const std::vector<Placed> pointers = layout.is_dense ? std::vector{pointer_at(buffer, layout.start)}
                                                        : lane_pointers(buffer, expr.index, expr.width, scope);

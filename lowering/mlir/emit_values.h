@@ -10,6 +10,9 @@ namespace lazuli::lowering {
 using SymbolValues = absl::flat_hash_map<std::string, mlir::Value>;
 using BufferAddresses = absl::flat_hash_map<plan::BufferId, mlir::Value>;
 
+// A mapped file or a borrowed buffer may start at any byte.
+inline constexpr unsigned kInputAlignment = 1;
+
 // Emits a plan's expressions, each once, in the outermost open scope where its value is the same.
 // The root scope is the end of the builder's block.
 class ValueEmitter {

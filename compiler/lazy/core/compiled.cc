@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include "lazuli/compiler/lazy/core/host_data.h"
 #include "lazuli/compiler/lazy/core/recording.h"
 
 namespace lazuli {
@@ -163,7 +164,7 @@ Tensor size_tensor(Size size) {
 std::vector<Tensor> run(const Executable& executable, TensorList arguments) {
   eval(arguments);
   std::vector<Array> arrays;
-  for (const Tensor& argument : arguments) arrays.push_back(argument.to_array());
+  for (const Tensor& argument : arguments) arrays.push_back(lazy::transient_array("run", argument));
   const std::vector<Array> results = lazy::value_or_fail("run", executable.run(std::move(arrays)));
   return {results.begin(), results.end()};
 }

@@ -154,6 +154,11 @@ void blame(const NodeRefs& checked) {
 
 }  // namespace
 
+void wait_for_runs(ArrayRef<NodeRef> nodes) {
+  std::unique_lock lock(graph_mutex());
+  for (const NodeRef& node : nodes) run_ended().wait(lock, [&] { return !node->history.is_running; });
+}
+
 void evaluate(ArrayRef<NodeRef> roots, Purpose purpose) {
   if (std::ranges::all_of(roots, [](const NodeRef& root) { return root->is_filled(); })) return;
   if (purpose != Purpose::kFlush) count_read();
@@ -162,7 +167,7 @@ void evaluate(ArrayRef<NodeRef> roots, Purpose purpose) {
 
   const std::string message(aftermath->status.message());
   for (const NodeRef& input : aftermath->lost) mark_failed(*input, message);
-  if (absl::IsOutOfRange(aftermath->status) && !aftermath->checked.empty()) {
+  if (purpose != Purpose::kAhead && absl::IsOutOfRange(aftermath->status) && !aftermath->checked.empty()) {
     // While blaming, all the checks before the last have passed.
     if (aftermath->checked.size() == 1 || purpose == Purpose::kBlame) {
       mark_failed(*aftermath->checked.back(), message);

@@ -1,10 +1,13 @@
 // Moves elements between tensors and the host's memory.
+#include "lazuli/compiler/lazy/core/host_data.h"
+
 #include <cstring>
 #include <ostream>
 
-#include "lazuli/compiler/lazy/core/storage.h"
 #include "lazuli/compiler/lazy/from_data.h"
+#include "lazuli/compiler/lazy/ops/rules.h"
 #include "lazuli/runtime/print.h"
+#include "lazuli/runtime/stats.h"
 
 namespace lazuli {
 namespace {
@@ -40,6 +43,20 @@ const std::byte* first_element(const Tensor& tensor, lazy::Node& value) {
   return value.data() + (tensor.numel() > 0 ? tensor.storage_offset() * tensor.element_size() : 0);
 }
 
+bool is_aligned(lazy::Node& value) {
+  return reinterpret_cast<uintptr_t>(value.data()) % byte_width(value.dtype) == 0;
+}
+
+// The value's own buffer if that is allowed and holds just these elements, else a copy.
+Array elements_as(const char* op, DType dtype, const Tensor& tensor, lazy::Node& value, bool may_share) {
+  const IntArrayRef sizes = tensor.sizes();
+  const bool is_all = tensor.is_contiguous() && tensor.sym_numel() == ir::product(value.shape);
+  if (may_share && is_all && dtype == value.dtype) return {dtype, {sizes.begin(), sizes.end()}, value.buffer};
+  Array array = allocate(op, dtype, sizes);
+  gather_elements(value.data(), value.dtype, TensorState::of(tensor).geometry, array);
+  return array;
+}
+
 void check_element_type(const char* op, const Tensor& tensor, DType dtype) {
   if (dtype == tensor.dtype()) return;
   fail("%s: the elements of %s are not %s; convert with to(), or use to_vector()", op, type_string(tensor),
@@ -53,6 +70,21 @@ DType default_dtype_of(std::span<const Scalar> elements) {
 }
 
 }  // namespace
+
+bool lazy::is_shareable(Node& value) { return value.buffer && is_aligned(value) && value.borrows == 0; }
+
+Array lazy::transient_array(const char* op, const Tensor& tensor) {
+  const NodeRef value = evaluate_storage(op, tensor);
+  return elements_as(op, value->dtype, tensor, *value, /*may_share=*/!value->is_host_scalar());
+}
+
+Buffer lazy::copied_bytes(const std::byte* data, int64_t bytes) {
+  Buffer copy = Buffer::allocate(bytes);
+  if (!copy) return copy;
+  std::memcpy(copy.data(), data, bytes);
+  tally(Counter::kBytesCopied, bytes);
+  return copy;
+}
 
 Tensor::Tensor(Array array) {
   lazy::check_shape("Tensor", array.sizes);
@@ -78,7 +110,8 @@ NestedList::NestedList(std::initializer_list<NestedList> rows) : sizes_{std::ssi
 Tensor tensor(const NestedList& list, TensorOptions options) {
   Array array = allocate("tensor", options.dtype_or(default_dtype_of(list.elements_)), list.sizes_);
   for (size_t i = 0; i < list.elements_.size(); ++i) {
-    list.elements_[i].to(array.dtype).store(array.buffer.data() + i * byte_width(array.dtype));
+    lazy::assigned("tensor", list.elements_[i], array.dtype)
+        .store(array.buffer.data() + i * byte_width(array.dtype));
   }
   return Tensor(std::move(array));
 }
@@ -102,25 +135,25 @@ Item Tensor::item() const {
 
 Array Tensor::to_array(std::optional<DType> dtype) const {
   const NodeRef value = lazy::evaluate_storage("to_vector", *this);
-  const DType wanted = dtype.value_or(value->dtype);
-  if (wanted == value->dtype && value->buffer && is_contiguous() &&
-      sym_numel() == ir::product(value->shape)) {
-    return {wanted, {sizes().begin(), sizes().end()}, value->buffer};
-  }
-  Array array = allocate("to_vector", wanted, sizes());
-  gather_elements(value->data(), value->dtype, TensorState::of(*this).geometry, array);
-  return array;
+  return elements_as("to_vector", dtype.value_or(value->dtype), *this, *value, lazy::is_shareable(*value));
 }
 
 const void* Tensor::address(DType dtype) const {
   check_element_type("data_ptr", *this, dtype);
-  return first_element(*this, *lazy::evaluate_storage("data_ptr", *this));
+  const NodeRef value = lazy::evaluate_storage("data_ptr", *this);
+  if (is_aligned(*value)) return first_element(*this, *value);
+  // A typed pointer must be aligned, so the storage moves to memory that is.
+  Buffer copy = lazy::copied_bytes(value->data(), value->buffer.size());
+  if (!copy) fail("data_ptr: out of memory for an aligned copy of %d bytes", value->buffer.size());
+  const NodeRef moved = lazy::Node::from_buffer(dtype, value->shape, std::move(copy));
+  TensorState::of(*this).storage->modify_own([&](const NodeRef& now) { return now == value ? moved : now; });
+  return address(dtype);
 }
 
 std::pair<Buffer, const void*> Tensor::borrow(DType dtype) const {
   check_element_type("span", *this, dtype);
   const NodeRef value = lazy::evaluate_storage("span", *this);
-  if (value->buffer && is_contiguous()) return {value->buffer, first_element(*this, *value)};
+  if (lazy::is_shareable(*value) && is_contiguous()) return {value->buffer, first_element(*this, *value)};
   const Array copy = to_array();
   return {copy.buffer, copy.buffer.data()};
 }

@@ -106,13 +106,11 @@ class Chooser {
   }
 
   bool is_affordable(const Node& node) {
-    const int64_t bytes = node.byte_count();
-    if (bytes <= kAlwaysAffordableBytes) return true;
     if (!input_bytes_) {
       input_bytes_ = 0;
       for (const Visit& visit : walk_.visits()) *input_bytes_ += visit.node->buffer.size();
     }
-    return bytes <= *input_bytes_ * kAffordableGrowth;
+    return lazy::is_affordable(node, *input_bytes_);
   }
 
   Walk& walk_;
@@ -127,6 +125,10 @@ class Chooser {
 bool is_sliver_of(const Node& reader, const Node& source) {
   const int64_t bytes = source.byte_count();
   return bytes >= kLargeBufferBytes && reader.byte_count() * kSliversPerBuffer <= bytes;
+}
+
+bool is_affordable(const Node& node, int64_t input_bytes) {
+  return node.byte_count() <= std::max(kAlwaysAffordableBytes, input_bytes * kAffordableGrowth);
 }
 
 void add_watchers(Walk& walk, NodeRefs& added) {

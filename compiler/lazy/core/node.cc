@@ -55,12 +55,15 @@ void Node::seal() {
   for (const int64_t attribute : attributes()) op_hash = (op_hash + attribute) * kHashFactor;
   uint32_t earlier = 0;
   bool needs_check = recipe->checks;
+  BorrowMask needed_borrows = 0;
   for (const NodeRef& operand : operands) {
     earlier = earlier * kHashFactor + operand->hash;
     needs_check |= operand->can_fail.load(std::memory_order_relaxed);
+    needed_borrows |= operand->borrows.load(std::memory_order_relaxed);
   }
   hash = op_hash + (earlier << kHashShift);
   can_fail.store(needs_check, std::memory_order_relaxed);
+  borrows.store(needed_borrows, std::memory_order_relaxed);
   failures_seen.store(failure_count(), std::memory_order_relaxed);
   reads_before = read_count();
   backlog.store(backlog_of(*this), std::memory_order_relaxed);
@@ -95,6 +98,7 @@ void Node::finish(State state, NodeRefs& released) {
   for (NodeRef& operand : operands) released.push_back(std::move(operand));
   operands.clear();
   bodies.clear();
+  borrows.store(0, std::memory_order_relaxed);
   state_.store(state, std::memory_order_release);
 }
 

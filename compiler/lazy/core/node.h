@@ -19,6 +19,7 @@ namespace lazuli::lazy {
 class Node;
 using NodeRef = Ref<Node>;
 using NodeRefs = std::vector<NodeRef>;
+using BorrowMask = uint32_t;
 
 // Guards the operands, history and watchers of all nodes that more than their maker can reach. It is never
 // held while compiling or running, nor while letting go of a node.
@@ -112,6 +113,7 @@ class Node : public Pooled<Node> {
 
   std::atomic<Backlog> backlog{};
   std::atomic<uint32_t> failures_seen = 0;  // See failure.h.
+  std::atomic<BorrowMask> borrows = 0;      // Whose memory it is, or may need. See borrowers.h.
   std::atomic<bool> can_fail = false;       // It failed, or it needs a check that has not run.
   std::atomic<bool> was_written = false;    // A write made it a storage's value.
   std::atomic<bool> was_overwritten = false;

@@ -1,11 +1,10 @@
 #include "lazuli/compiler/lazy/core/recording.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "lazuli/compiler/lazy/core/evaluate.h"
 #include "lazuli/compiler/lazy/core/failure.h"
-#include "lazuli/runtime/stats.h"
+#include "lazuli/compiler/lazy/core/host_data.h"
 
 namespace lazuli::lazy {
 
@@ -173,10 +172,9 @@ class Recording::Replay {
     const Node& value = *input.value;
     if (value.counts().references == 2 && value.buffer.is_unique()) return value.buffer;
     const int64_t bytes = value.byte_count();
-    Buffer copy = Buffer::allocate(bytes);
+    Buffer copy = copied_bytes(input.address, bytes);
     if (!copy) fail("compile: out of memory for a copy of %d bytes", bytes);
-    tally(Counter::kBytesCopied, bytes);
-    input.address = static_cast<std::byte*>(std::memcpy(copy.data(), input.address, bytes));
+    input.address = copy.data();
     return copy;
   }
 

@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "lazuli/compiler/lazy/core/borrowers.h"
 #include "lazuli/compiler/lazy/core/evaluate.h"
 #include "lazuli/compiler/lazy/core/failure.h"
 #include "lazuli/compiler/lazy/core/recipes.h"
@@ -12,7 +13,25 @@ namespace lazuli::lazy {
 StorageRef Storage::make(NodeRef value) {
   StorageRef storage = StorageRef::adopt(new Storage(value.detach()));
   if (const Trace* trace = Trace::current()) storage->trace = trace->token();
+  if (needs_borrowed_memory(*storage->value_)) storage->note_borrowing();
   return storage;
+}
+
+Storage::~Storage() {
+  if (has_borrowed_.load(std::memory_order_relaxed)) remove_borrower(*this);
+  value_->release(1 + Node::kHolder);
+}
+
+void Storage::note_borrowing() {
+  has_borrowed_.store(true, std::memory_order_relaxed);
+  add_borrower(*this);
+}
+
+NodeRef Storage::peek() {
+  lock();
+  NodeRef value(*value_);
+  unlock();
+  return value;
 }
 
 NodeRef Storage::load() {
@@ -27,9 +46,7 @@ void Storage::modify(absl::FunctionRef<NodeRef(NodeRef)> write) {
 
 NodeRef Storage::load_own() {
   for (;;) {
-    lock();
-    NodeRef value(*value_);
-    unlock();
+    NodeRef value = peek();
     if (!value->can_fail.load(std::memory_order_relaxed)) return value;
     NodeRef fallback = find_fallback(*value);
     if (!fallback) return value;
@@ -53,6 +70,7 @@ void Storage::lock() {
 }
 
 bool Storage::replace(const Node* expected, NodeRef next) {
+  const bool borrows = needs_borrowed_memory(*next);
   lock();
   Node* const old_value = value_;
   if (old_value == expected) {
@@ -61,6 +79,7 @@ bool Storage::replace(const Node* expected, NodeRef next) {
   }
   unlock();
   if (old_value != expected) return false;
+  if (borrows) note_borrowing();
   old_value->release(1 + Node::kHolder);
   return true;
 }

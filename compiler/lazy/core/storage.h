@@ -33,6 +33,9 @@ class Storage : public Pooled<Storage> {
   NodeRef load_own();
   void modify_own(absl::FunctionRef<NodeRef(NodeRef)> write);
 
+  // The value as it is, even if it is a write that failed.
+  NodeRef peek();
+
   void retain() { references_.add(); }
   void release() {
     if (references_.remove()) delete this;
@@ -42,17 +45,20 @@ class Storage : public Pooled<Storage> {
 
   std::shared_ptr<const TraceToken> trace;  // Of the function that made it.
   uint32_t frozen_by = 0;                   // The tape that forbids writes to it: see tape.h.
+  uint64_t borrower_number = 0;             // Its place in the list of borrowers.h, if it has one.
 
  private:
   explicit Storage(Node* value) : value_(value) { value->hold(); }
-  ~Storage() { value_->release(1 + Node::kHolder); }
+  ~Storage();
 
   void lock();
   void unlock() { is_locked_.store(false, std::memory_order_release); }
   bool replace(const Node* expected, NodeRef next);
+  void note_borrowing();
 
   ReferenceCount references_;
   std::atomic<bool> is_locked_ = false;
+  std::atomic<bool> has_borrowed_ = false;
   Node* value_;
 };
 

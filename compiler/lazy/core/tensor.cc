@@ -3,6 +3,7 @@
 
 #include "lazuli/compiler/lazy/core/evaluate.h"
 #include "lazuli/compiler/lazy/core/trace.h"
+#include "lazuli/compiler/lazy/ops/rules.h"
 
 namespace lazuli {
 namespace {
@@ -72,7 +73,7 @@ Tensor& Tensor::operator=(const Tensor& source) && {
 }
 
 Tensor& Tensor::operator=(Scalar value) && {
-  fill_(value);
+  fill_(lazy::assigned("operator=", value, dtype()));
   return *this;
 }
 

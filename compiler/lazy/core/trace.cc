@@ -117,6 +117,23 @@ bool Trace::declares_symbols_of(Size size) {
 void Trace::require_not_negative(Size slack) { outermost().slacks_.push_back(slack.index()); }
 void Trace::note_use_of_layout() { outermost().uses_layout_ = true; }
 
+void Trace::require_exact(Size quotient) {
+  const ir::Index index = quotient.index();
+  const ir::Atom* division = index.as_atom();
+  if (division == nullptr || division->kind != ir::Atom::Kind::kFloorDiv) return;
+  require_not_negative(Size(index * division->second - division->first));
+  outermost().exact_quotients_.push_back(index);
+}
+
+Size Trace::simplified(Size size) {
+  for (const ir::Index& quotient : outermost().exact_quotients_) {
+    const ir::Atom& division = *quotient.as_atom();
+    const std::optional<ir::Index> factor = ir::exact_quotient(size.index(), quotient * division.second);
+    if (factor) size = Size(*factor * division.first);
+  }
+  return size;
+}
+
 Trace::Result Trace::finish(const NodeRefs& outputs, bool donates_written_inputs) {
   windows_.clear();
   bool has_escaped = token_.use_count() > 1 + std::ssize(inputs_);

@@ -62,10 +62,14 @@ class Trace {
   // The position in inputs() of an argument's or captured storage, or -1.
   int64_t input_number(const Storage& storage) const;
 
-  // These three go to the outermost trace, which has the real arguments.
+  // These go to the outermost trace, which has the real arguments.
   bool declares_symbols_of(Size size);
   void require_not_negative(Size slack);
   void note_use_of_layout();
+  // Makes each call check that a size such as n / 2 has no remainder. Then simplified() turns 2 * (n / 2)
+  // into n.
+  void require_exact(Size quotient);
+  Size simplified(Size size);
 
   const std::vector<Input>& inputs() const { return inputs_; }
   const std::vector<DrawnScalar>& draws() const { return draws_; }
@@ -91,6 +95,7 @@ class Trace {
   std::vector<DrawnScalar> draws_;
   absl::flat_hash_map<const Storage*, Window> windows_;
   std::vector<ir::Index> slacks_;
+  std::vector<ir::Index> exact_quotients_;
   bool uses_layout_ = false;
 };
 

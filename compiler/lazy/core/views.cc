@@ -65,6 +65,13 @@ Sizes resolved(const char* op, const Tensor& x, SizeList shape) {
   absl::StatusOr<Sizes> sizes = ir::resolve_shape(shape, count);
   if (!sizes.ok()) fail("%s: cannot reshape %s: %s", op, type_string(x), sizes.status().message());
   for (const Size size : *sizes) lazy::check_size_is_known(op, size);
+  if (lazy::Trace* trace = lazy::Trace::current()) {
+    const bool rounds = ir::product(*sizes) != count;
+    for (Size& size : *sizes) {
+      if (rounds) trace->require_exact(size);
+      size = trace->simplified(size);
+    }
+  }
   require_less_equal(op, ir::product(*sizes), count);
   require_less_equal(op, count, ir::product(*sizes));
   return *std::move(sizes);

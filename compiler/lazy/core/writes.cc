@@ -1,6 +1,7 @@
 // Writes in place, and copies.
 #include "lazuli/compiler/lazy/core/recipes.h"
 #include "lazuli/compiler/lazy/core/trace.h"
+#include "lazuli/compiler/lazy/ops/rules.h"
 #include "lazuli/ir/ops.h"
 
 namespace lazuli {
@@ -113,7 +114,7 @@ const Tensor& Tensor::copy_(const Tensor& source) const {
 }
 
 const Tensor& Tensor::fill_(Scalar value) const {
-  fill(*this, lazy::Node::from_scalar(value.to(dtype())));
+  fill(*this, lazy::Node::from_scalar(lazy::fitted("fill_", value, dtype())));
   return *this;
 }
 

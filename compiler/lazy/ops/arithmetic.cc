@@ -10,11 +10,13 @@ using ir::Op;
 
 namespace {
 
-// A factor such as alpha may not raise the result's kind.
+// A factor such as alpha may not raise the result's kind, and must fit an integer result.
 void check_factor(const char* op, Scalar factor, ArrayRef<Operand> operands) {
-  if (is_float(factor.dtype()) && !is_float(common_dtype(op, operands))) {
+  const DType dtype = common_dtype(op, operands);
+  if (is_float(dtype)) return;
+  if (is_float(factor.dtype()))
     fail("%s: the factor %s is a float, but the operands are not", op, factor.to_string());
-  }
+  fitted(op, factor, dtype);
 }
 
 void refuse_bool_subtraction(const Operand& a, const Operand& b) {
@@ -189,7 +191,8 @@ Tensor Tensor::lerp(const Tensor& end, TensorOrScalar weight) const {
 }
 
 Tensor Tensor::addcmul(const Tensor& a, const Tensor& b, Scalar value) const {
-  const Scalar factor = is_float(common_dtype("addcmul", {*this, a, b})) ? value : value.to(kInt64);
+  const DType common = common_dtype("addcmul", {*this, a, b});
+  const Scalar factor = is_float(common) ? value : fitted("addcmul", value, common);
   return pointwise("addcmul", kNumbers, {*this, a, b, factor},
                    [](In x, In p, In q, In scale) { return x + scale * p * q; });
 }

@@ -262,7 +262,7 @@ Tensor Tensor::index_add(int64_t dim, const Tensor& index, const Tensor& source)
 }
 
 Tensor Tensor::index_add(int64_t dim, const Tensor& index, const Tensor& source, Scalar alpha) const {
-  return index_add(dim, index, source * alpha.to(math_dtype(source.dtype())));
+  return index_add(dim, index, source * fitted("index_add", alpha, math_dtype(source.dtype())));
 }
 
 Tensor Tensor::index_reduce(int64_t dim, const Tensor& index, const Tensor& source, std::string_view reduce,

@@ -214,8 +214,10 @@ Tensor Tensor::index(ArrayRef<TensorIndex> indices) const {
 }
 
 const Tensor& Tensor::index_put_(ArrayRef<TensorIndex> indices, TensorOrScalar value, bool accumulate) const {
-  Subscripted("index_put_", *this, indices)
-      .write(value.tensor() != nullptr ? *value.tensor() : new_full({}, value.scalar()), accumulate);
+  const char* const op = "index_put_";
+  const Tensor source =
+      value.tensor() != nullptr ? *value.tensor() : new_full({}, assigned(op, value.scalar(), dtype()));
+  Subscripted(op, *this, indices).write(source, accumulate);
   return *this;
 }
 

@@ -53,7 +53,7 @@ Tensor accumulate(const char* op, const Tensor& x, const Tensor& product, Scalar
   }
   const auto scaled = [&](const Tensor& term, Scalar factor) {
     // Only the default is left out, so that a factor that passes through 1.0 compiles nothing.
-    return factor == Scalar(1) ? term : term * factor.to(math_dtype(x.dtype()));
+    return factor == Scalar(1) ? term : term * fitted(op, factor, math_dtype(x.dtype()));
   };
   return beta.to_double() == 0 ? scaled(product, alpha) : scaled(x, beta) + scaled(product, alpha);
 }

@@ -22,10 +22,12 @@ bool is_in_range(Scalar value, DType dtype) {
   if (dtype == kBool || dtype == value.dtype()) return true;
   const double number = value.to_double();
   if (is_float(dtype)) return !std::isfinite(number) || std::isfinite(value.to(dtype).to_double());
+  // A double does not tell the largest 64-bit integers from those just past them.
+  if (!is_float(value.dtype()) && number > 0) return value.bits() <= Scalar::highest(dtype).bits();
   const double highest = Scalar::highest(dtype).to_double();
   // As in libtorch, a negative integer wraps into an unsigned dtype.
   const bool wraps = is_unsigned(dtype) && !is_float(value.dtype());
-  return number >= (wraps ? -highest : Scalar::lowest(dtype).to_double()) && number <= highest;
+  return number >= (wraps ? -highest : Scalar::lowest(dtype).to_double()) && number < highest + 1;
 }
 
 }  // namespace
@@ -55,6 +57,10 @@ Scalar fitted(const char* op, Scalar value, DType dtype) {
   if (!is_in_range(value, dtype))
     fail("%s: the value %s does not fit in %s", op, value.to_string(), name_of(dtype));
   return value.to(dtype);
+}
+
+Scalar assigned(const char* op, Scalar value, DType dtype) {
+  return is_float(dtype) ? value.to(dtype) : fitted(op, value, dtype);
 }
 
 Operand fill_value(const char* op, const Operand& value, DType dtype) {

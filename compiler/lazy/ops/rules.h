@@ -24,7 +24,9 @@ constexpr DType default_dtype(DType scalar_dtype) {
 
 // `value` as a `dtype`; throws if it is outside that dtype's range.
 Scalar fitted(const char* op, Scalar value, DType dtype);
-// The same for a scalar; a tensor must have rank 0.
+// The same for an assignment or a literal, where a float that is too large becomes an infinity.
+Scalar assigned(const char* op, Scalar value, DType dtype);
+// As fitted() for a scalar; a tensor must have rank 0.
 Operand fill_value(const char* op, const Operand& value, DType dtype);
 
 // Grows `shape` so that `other` broadcasts to it too.

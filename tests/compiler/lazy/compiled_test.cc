@@ -138,6 +138,37 @@ TEST_F(CompiledTest, NoticesACapturedVariableChangeWhileItsOldTensorLives) {
   EXPECT_THAT(total(), holds({13}));
 }
 
+TEST_F(CompiledTest, NoticesCapturedVectorsTradePlaces) {
+  std::vector<Tensor> front = {tensor(1.0), Tensor()};
+  std::vector<Tensor> back = {tensor(2.0)};
+  const auto tenfold = compile([&] { return front[0] * 10; });
+  EXPECT_THAT(tenfold(), holds({10}));
+  std::swap(front, back);
+  EXPECT_THAT(tenfold(), holds({20}));
+  back.swap(front);
+  EXPECT_THAT(tenfold(), holds({10}));
+  back = std::exchange(front, std::move(back));
+  EXPECT_THAT(tenfold(), holds({20}));
+  front.swap(front);
+  EXPECT_THAT(tenfold(), holds({20}));
+  EXPECT_REFUSED(compile([&] { front.swap(back); })(), "assigned to a variable outside");
+}
+
+TEST_F(CompiledTest, ItsOwnVectorsMayTradePlaces) {
+  int recordings = 0;
+  const Tensor one = tensor(1.0);
+  const auto pick = compile([&](const Tensor& x) {
+    ++recordings;
+    std::vector<Tensor> first = {x};
+    std::vector<Tensor> second = {one};
+    first.swap(second);
+    return first[0] - second[0];
+  });
+  EXPECT_THAT(pick(3.0), holds({-2}));
+  EXPECT_THAT(pick(5.0), holds({-4}));
+  EXPECT_EQ(recordings, 1);
+}
+
 TEST_F(CompiledTest, NoticesACapturedShapeChange) {
   const Tensor m = counting({2, 2});
   Tensor measured = blank({3});
@@ -252,6 +283,30 @@ TEST_F(SymbolicTest, ViewsFollowTheSizeOfEachCall) {
   EXPECT_THAT(x, holds({0, 1, 2, 3, 8, 10}));
   EXPECT_THAT(differences(counting({4, 2})), holds({6, 6, 6, 6, 12, 13}));
   EXPECT_REFUSED(differences(counting({2, 2})), "select: index 2 is out of range for dim 0 of f32[2, 2]");
+}
+
+TEST_F(SymbolicTest, ASizeSplitsWhereEachCallDividesIt) {
+  const auto pairs = compile(
+      [](const Tensor& x) {
+        x.view({-1, 2}).select(1, 0).mul_(10);
+        const Tensor sums = x.view({2, -1}).sum(1);
+        return std::array{sums, (x + 1).unflatten(0, {-1, 2}).view({-1}) - x, x.reshape({-1, 2})};
+      },
+      {{symbol("n", 0, 100)}});
+  const Meter meter;
+  EXPECT_THAT(pairs(counting({4})),
+              testing::ElementsAre(holds({1, 23}), holds({1, 1, 1, 1}), holds({0, 1, 20, 3})));
+  EXPECT_THAT(pairs(counting({6}))[0], holds({21, 48}));
+  EXPECT_THAT(pairs(counting({6}))[2], has_geometry({3, 2}, {2, 1}));
+  EXPECT_EQ(meter.compiles(), 1);
+  EXPECT_REFUSED(pairs(counting({5})), "view: cannot reshape f32[5]");
+}
+
+TEST_F(SymbolicTest, ASplitThatNeedsACopyIsCheckedToo) {
+  const auto triples =
+      compile([](const Tensor& x) { return x.t().reshape({-1, 3}).sum(1); }, {{symbol("n"), 2}});
+  EXPECT_THAT(triples(counting({3, 2})), holds({6, 9}));
+  EXPECT_REFUSED(triples(counting({4, 2})), "reshape: cannot reshape f32[2, 4]");
 }
 
 TEST_F(SymbolicTest, ShiftedSlicesMatchEvenIfTheDimMayBeEmpty) {

@@ -80,6 +80,34 @@ TEST(WritesTest, TheDestinationKeepsItsShapeAndDtype) {
   EXPECT_THAT(integers, holds({4, 4, 4}));
 }
 
+TEST(WritesTest, ANumberMustFitTheDtype) {
+  const Tensor bytes = tensor({1, 2}, kUInt8);
+  EXPECT_REFUSED(bytes.fill_(300), "fill_: the value 300 does not fit in u8");
+  EXPECT_REFUSED(bytes.fill_(-0.5), "does not fit in u8");
+  EXPECT_REFUSED(bytes[0] = 256, "does not fit in u8");
+  EXPECT_REFUSED(bytes.index_put_({bytes > 1}, 300), "index_put_: the value 300");
+  EXPECT_REFUSED(bytes.expand({1, 2}).fill_diagonal_(300), "does not fit in u8");
+  EXPECT_REFUSED(bytes.add_(bytes, 300), "add: the value 300");
+  EXPECT_REFUSED(bytes.addcmul_(bytes, bytes, 300), "addcmul: the value 300");
+  EXPECT_REFUSED(bytes.addmv_(bytes.outer(bytes), bytes, 1, 300), "addmv: the value 300");
+  EXPECT_REFUSED(bytes.index_add_(0, tensor({0, 1}), bytes, 300), "index_add: the value 300");
+  EXPECT_REFUSED(tensor({300}, kUInt8), "tensor: the value 300");
+  EXPECT_REFUSED(tensor({1}).fill_(0x1p63), "does not fit in i64");
+  EXPECT_REFUSED(tensor({1}).fill_(NAN), "does not fit in i64");
+  EXPECT_REFUSED(tensor({1}, kFloat16).fill_(1e9), "does not fit in f16");
+  EXPECT_THAT(bytes, holds({1, 2}));
+}
+
+TEST(WritesTest, NumbersAtTheEdgeOfADtypeAreTakenAsInLibtorch) {
+  EXPECT_THAT(tensor({0}, kUInt8).fill_(-1), holds({255}));
+  EXPECT_THAT(tensor({0}, kUInt8).fill_(255.5), holds({255}));
+  EXPECT_EQ(tensor({0}).fill_(uint64_t{INT64_MAX}).item<int64_t>(), INT64_MAX);
+  const Tensor halves = tensor({0, 0}, kFloat16);
+  halves[0] = 1e9;
+  halves.index_put_({1}, -1e9);
+  EXPECT_THAT(halves, holds({INFINITY, -INFINITY}));
+}
+
 TEST(OverlapTest, RepeatedElementsTakeOnlyAFill) {
   const Tensor x = blank({2});
   const Tensor repeated = x.expand({3, 2});
