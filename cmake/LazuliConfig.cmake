@@ -1,8 +1,13 @@
-# What find_package(Lazuli) reads. It defines the target Lazuli::lazuli.
+# What find_package(Lazuli) reads. It defines Lazuli::runtime and lazuli_compile_model, and, unless only the runtime
+# is installed, Lazuli::lazuli and Lazuli::command.
 
-include(CMakeFindDependencyMacro)
-find_dependency(absl CONFIG)
-include(${CMAKE_CURRENT_LIST_DIR}/LazuliTargets.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/LazuliRuntimeTargets.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/compile_model.cmake)
+if(EXISTS ${CMAKE_CURRENT_LIST_DIR}/LazuliTargets.cmake)
+  include(CMakeFindDependencyMacro)
+  find_dependency(absl CONFIG)
+  include(${CMAKE_CURRENT_LIST_DIR}/LazuliTargets.cmake)
+endif()
 
 # Lazuli::mpi is there only if MPI was when Lazuli was built.
 include(${CMAKE_CURRENT_LIST_DIR}/LazuliMpiTargets.cmake OPTIONAL)

@@ -1,16 +1,12 @@
 # The command, the library, its headers and the package for find_package(Lazuli). The prefix may be moved.
 
-include(CMakePackageConfigHelpers)
-include(GNUInstallDirs)
-
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(lazuli_cli PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib};$ORIGIN/../lib")
 # Debian keeps MLIR outside the loader's own folders.
-set_target_properties(lazuli PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+set_target_properties(lazuli PROPERTIES INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON)
 # Otherwise CMake pads the build's run paths with an empty entry, which stands for the current folder.
 set_target_properties(lazuli lazuli_cli PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
-install(TARGETS lazuli_cli)
-install(TARGETS lazuli EXPORT LazuliTargets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS lazuli lazuli_cli EXPORT LazuliTargets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 
 # lazuli_install_headers(HEADER...): these and the Lazuli headers that they include, and no others.
 function(lazuli_install_headers)
@@ -36,7 +32,4 @@ file(GLOB public_headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} runtim
 lazuli_install_headers(lazuli.h ${public_headers} compiler/driver/executable.h compiler/passes/optimize.h
                        compiler/stablehlo/reader.h)
 
-set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/Lazuli)
-write_basic_package_version_file(LazuliConfigVersion.cmake COMPATIBILITY SameMinorVersion)
-install(EXPORT LazuliTargets NAMESPACE Lazuli:: DESTINATION ${package_dir})
-install(FILES cmake/LazuliConfig.cmake ${PROJECT_BINARY_DIR}/LazuliConfigVersion.cmake DESTINATION ${package_dir})
+install(EXPORT LazuliTargets NAMESPACE Lazuli:: DESTINATION ${LAZULI_PACKAGE_DIR})

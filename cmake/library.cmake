@@ -5,11 +5,11 @@ list(TRANSFORM rooms REPLACE ".+" "$<TARGET_OBJECTS:\\0>" OUTPUT_VARIABLE object
 
 add_library(lazuli SHARED ${objects})
 add_library(Lazuli::lazuli ALIAS lazuli)
-target_link_libraries(lazuli PUBLIC ${LAZULI_PUBLIC_LIBRARIES} PRIVATE ${rooms})
+target_link_libraries(lazuli PUBLIC lazuli_runtime ${LAZULI_PUBLIC_LIBRARIES} PRIVATE ${rooms})
 target_include_directories(lazuli PUBLIC $<BUILD_INTERFACE:${LAZULI_INCLUDE_DIR}>)
 target_compile_features(lazuli PUBLIC cxx_std_20)
 # Calls inside the library are direct, and need no symbol look-up at start.
 target_link_options(lazuli PRIVATE LINKER:-Bsymbolic-functions)
 set_target_properties(lazuli PROPERTIES
   VERSION ${PROJECT_VERSION}
-  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+  SOVERSION ${LAZULI_SOVERSION})

@@ -17,7 +17,7 @@ target_compile_definitions(lazuli_mpi PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX
 set_target_properties(lazuli_mpi PROPERTIES
   EXPORT_NAME mpi
   VERSION ${PROJECT_VERSION}
-  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+  SOVERSION ${LAZULI_SOVERSION}
   INSTALL_RPATH "$ORIGIN"
   INSTALL_RPATH_USE_LINK_PATH ON
   BUILD_WITH_INSTALL_RPATH ON)
@@ -26,4 +26,4 @@ add_dependencies(lazuli_cli lazuli_mpi)
 
 install(TARGETS lazuli_mpi EXPORT LazuliMpiTargets COMPONENT mpi)
 install(FILES compiler/mpi.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/lazuli COMPONENT mpi)
-install(EXPORT LazuliMpiTargets NAMESPACE Lazuli:: DESTINATION ${package_dir} COMPONENT mpi)
+install(EXPORT LazuliMpiTargets NAMESPACE Lazuli:: DESTINATION ${LAZULI_PACKAGE_DIR} COMPONENT mpi)

@@ -22,6 +22,7 @@ set(LAZULI_COMMON_HEADERS
 # lazuli_room(NAME FOLDER LINK_ARGUMENT...)
 function(lazuli_room name folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
+  list(REMOVE_ITEM sources ${LAZULI_RUNTIME_SOURCES})
   if(NOT sources)
     add_library(lazuli_${name} INTERFACE)
     list(REMOVE_ITEM ARGN PUBLIC PRIVATE)

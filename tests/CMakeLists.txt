@@ -20,7 +20,7 @@ function(lazuli_tests name folder)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT LAZULI_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
 endfunction()
 
-lazuli_tests(runtime runtime lazuli_runtime)
+lazuli_tests(runtime runtime lazuli_arrays)
 lazuli_tests(ir ir lazuli_ir lazuli_test_support)
 target_compile_definitions(ir_tests PRIVATE LAZULI_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 lazuli_tests(plan lowering/plan lazuli_driver lazuli_plan lazuli_test_support)
@@ -33,8 +33,10 @@ lazuli_tests(lazy compiler/lazy lazuli_lazy)
 lazuli_tests(tools tools lazuli_test_support nlohmann_json::nlohmann_json)
 add_dependencies(tools_tests lazuli_cli)
 target_compile_definitions(tools_tests PRIVATE
-  LAZULI_COMMAND="$<TARGET_FILE:lazuli_cli>" MLIR_OPT_COMMAND="${MLIR_OPT_PROGRAM}")
+  LAZULI_COMMAND="$<TARGET_FILE:lazuli_cli>" MLIR_OPT_COMMAND="${MLIR_OPT_PROGRAM}"
+  LAZULI_C_COMPILER="${CMAKE_C_COMPILER}" LAZULI_LIBRARY_DIR="$<TARGET_FILE_DIR:lazuli_runtime>")
 
+add_subdirectory(aot)
 add_subdirectory(docs)
 
 # lazuli_two_rank_test(NAME TARGET ARGUMENT...): runs a program twice over loopback, on any number of cores and as

@@ -30,7 +30,9 @@ driver::MemoryCache& memory_cache() {
 std::string memory_key(const std::string& graph_key, const CompileOptions& options) {
   std::string key = options.interpret ? "interpret" : "compile";
   for (const Stage stage : options.dump) absl::StrAppend(&key, " ", static_cast<int>(stage));
-  absl::StrAppend(&key, ";", options.dump_folder.size(), ":", options.dump_folder, graph_key);
+  for (const std::string* text : {&options.dump_folder, &options.target, &options.cpu})
+    absl::StrAppend(&key, ";", text->size(), ":", *text);
+  absl::StrAppend(&key, ";", options.vector_bytes, ";", graph_key);
   return key;
 }
 
@@ -39,21 +41,22 @@ driver::Explainer& explainer() {
   return *instance;
 }
 
-std::optional<driver::DiskCache> disk_cache(const CompileOptions& options) {
-  if (options.cache_folder.empty() || options.cache_bytes <= 0 || !driver::this_producer())
-    return std::nullopt;
-  return driver::DiskCache(options.cache_folder, options.cache_bytes, *driver::this_producer());
+std::optional<driver::DiskCache> disk_cache(const CompileOptions& options, const plan::Target& target) {
+  if (options.cache_folder.empty() || options.cache_bytes <= 0) return std::nullopt;
+  const std::optional<std::string> producer = driver::producer_for(target);
+  if (!producer) return std::nullopt;
+  return driver::DiskCache(options.cache_folder, options.cache_bytes, *producer);
 }
 
-absl::StatusOr<CompiledProgram> run_stages(const ir::Graph& graph, const CompileOptions& options,
-                                           Stage last) {
+absl::StatusOr<CompiledProgram> run_stages(const ir::Graph& graph, const plan::Target& target,
+                                           const CompileOptions& options, Stage last) {
   if (options.explain) absl::FPrintF(stderr, "%s", explainer().explain_compile(graph));
   tally(Counter::kCompiles);
-  return driver::run_pipeline(graph, driver::make_dumper(options, graph), last);
+  return driver::run_pipeline(graph, target, driver::make_dumper(options, graph), last);
 }
 
 absl::StatusOr<LoadedProgramPtr> prepare_interpreter(const ir::Graph& graph, const CompileOptions& options) {
-  LAZULI_RETURN_IF_ERROR(run_stages(graph, options, Stage::kGraph).status());
+  LAZULI_RETURN_IF_ERROR(run_stages(graph, {}, options, Stage::kGraph).status());
   auto program = std::make_shared<driver::LoadedProgram>();
   program->info.reused_inputs.assign(graph.outputs().size(), -1);
   return program;
@@ -61,13 +64,15 @@ absl::StatusOr<LoadedProgramPtr> prepare_interpreter(const ir::Graph& graph, con
 
 absl::StatusOr<LoadedProgramPtr> prepare_machine_code(const ir::Graph& graph, const std::string& key,
                                                       const CompileOptions& options) {
-  const std::optional<driver::DiskCache> disk = disk_cache(options);
+  LAZULI_ASSIGN_OR_RETURN(const plan::Target target, driver::target_of(options));
+  LAZULI_RETURN_IF_ERROR(lowering::check_runs_on_host(target));
+  const std::optional<driver::DiskCache> disk = disk_cache(options, target);
   if (const auto found = disk && !options.dumps() ? disk->find(key) : std::nullopt) {
     if (options.explain) absl::FPrintF(stderr, "%s", explainer().explain_disk_hit(graph));
     tally(Counter::kDiskHits);
     return driver::load_program(*found);
   }
-  LAZULI_ASSIGN_OR_RETURN(const CompiledProgram compiled, run_stages(graph, options, Stage::kAsm));
+  LAZULI_ASSIGN_OR_RETURN(const CompiledProgram compiled, run_stages(graph, target, options, Stage::kAsm));
   LAZULI_ASSIGN_OR_RETURN(LoadedProgramPtr program, driver::load_program(compiled));
   const absl::Status stored = disk ? disk->store(key, compiled) : absl::OkStatus();
   if (!stored.ok() && options.explain) absl::FPrintF(stderr, "lazuli: disk cache: %s\n", stored.message());
@@ -94,10 +99,16 @@ absl::StatusOr<ExecutablePtr> compile(ir::GraphPtr graph, const CompileOptions& 
   return std::make_shared<const Executable>(std::move(graph), std::move(program));
 }
 
+absl::Status dump_stages(const ir::Graph& graph, const CompileOptions& options) {
+  if (!options.dumps()) return absl::OkStatus();
+  LAZULI_ASSIGN_OR_RETURN(const plan::Target target, driver::target_of(options));
+  return run_stages(graph, target, options, options.interpret ? Stage::kGraph : Stage::kAsm).status();
+}
+
 void prepare_compiler() {
   lowering::prepare_code_generator();
   driver::prepare_loader();
-  driver::this_producer();
+  driver::producer_for(lowering::host_target());
 }
 
 void clear_memory_cache() { memory_cache().clear(); }

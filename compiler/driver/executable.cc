@@ -5,41 +5,19 @@
 
 #include <cstring>
 
+#include "lazuli/compiler/driver/aot/library.h"
 #include "lazuli/compiler/driver/jit.h"
 #include "lazuli/ir/interpreter.h"
 #include "lazuli/runtime/check.h"
 #include "lazuli/runtime/stats.h"
 #include "lazuli/runtime/status.h"
 #include "lazuli/runtime/threads.h"
+#include "lazuli/runtime/workspace.h"
 
 namespace lazuli {
 namespace {
 
-// Positions in the list that the sizes function writes.
-constexpr int kArena = 0;
-constexpr int kScratch = 1;
-constexpr int kFirstOutput = 2;
-
-constexpr int64_t kStackWorkspaceBytes = 4096;
 constexpr size_t kTypicalBufferCount = 64;
-
-// One block for a run: the arena, then each thread's scratch.
-struct Workspace {
-  Workspace(int64_t arena, int64_t scratch, int64_t threads)
-      : scratch_offset(round_to_line_pairs(arena)), scratch_stride(round_to_line_pairs(scratch)) {
-    if (__builtin_mul_overflow(scratch_stride, threads, &bytes) ||
-        __builtin_add_overflow(bytes, scratch_offset, &bytes)) {
-      bytes = INT64_MAX;
-    }
-  }
-
-  // CPUs fetch cache lines in pairs, which two threads should not share.
-  static int64_t round_to_line_pairs(int64_t bytes) { return (bytes + 127) & -128; }
-
-  int64_t scratch_offset;
-  int64_t scratch_stride;
-  int64_t bytes = 0;
-};
 
 [[gnu::cold]] std::unique_ptr<RunFailure> failure(absl::Status status, std::vector<int> overwritten = {}) {
   return std::make_unique<RunFailure>(RunFailure{std::move(status), std::move(overwritten)});
@@ -102,20 +80,21 @@ std::unique_ptr<RunFailure> Executable::run_unchecked(std::span<void* const> inp
   if (!size_guard_.surely_fits(symbols)) {
     if (absl::Status status = size_guard_.check(symbols); !status.ok()) return failure(std::move(status));
   }
+  if (program_->model != nullptr) return call_library(inputs, symbols, outputs);
   if (program_->entry == nullptr) return interpret(inputs, symbols, outputs);
   return call(inputs, symbols, byte_counts(symbols), outputs);
 }
 
 absl::StatusOr<int64_t> Executable::scratch_bytes(std::span<const Array> arguments) const {
-  if (program_->entry == nullptr) return 0;
+  if (program_->entry == nullptr && program_->model == nullptr) return 0;
   LAZULI_ASSIGN_OR_RETURN(const Ints symbols, signature_.bind(arguments));
   LAZULI_RETURN_IF_ERROR(size_guard_.check(symbols));
-  const ByteCounts bytes = byte_counts(symbols);
-  return Workspace(bytes[kArena], bytes[kScratch], thread_count()).bytes;
+  if (program_->model != nullptr) return aot::model_scratch_bytes(*program_->model, symbols);
+  return Workspace(byte_counts(symbols).data(), thread_count()).bytes();
 }
 
 Executable::ByteCounts Executable::byte_counts(std::span<const int64_t> symbols) const {
-  ByteCounts bytes(kFirstOutput + graph_->outputs().size());
+  ByteCounts bytes(Workspace::kFirstOutput + graph_->outputs().size());
   program_->sizes(symbols.data(), bytes.data());
   return bytes;
 }
@@ -129,30 +108,36 @@ std::unique_ptr<RunFailure> Executable::call(std::span<void* const> inputs, std:
       *next_buffer++ = inputs[reused];
       continue;
     }
-    outputs[i] = Buffer::allocate(bytes[kFirstOutput + i]);
-    if (!outputs[i]) return out_of_memory("a result", bytes[kFirstOutput + i]);
+    outputs[i] = Buffer::allocate(bytes[Workspace::kFirstOutput + i]);
+    if (!outputs[i]) return out_of_memory("a result", bytes[Workspace::kFirstOutput + i]);
     *next_buffer++ = outputs[i].data();
   }
 
-  Call call{};
-  call.threads = thread_count();
-  const Workspace workspace(bytes[kArena], bytes[kScratch], call.threads);
-  alignas(64) std::byte stack_memory[kStackWorkspaceBytes];
+  const Workspace workspace(bytes.data(), thread_count());
+  alignas(Workspace::kAlignment) std::byte stack_memory[Workspace::kStackBytes];
   Buffer heap_memory;
-  if (workspace.bytes >= kStackWorkspaceBytes) {
-    heap_memory = Buffer::allocate(workspace.bytes);
-    if (!heap_memory) return out_of_memory("temporaries", workspace.bytes);
+  if (workspace.bytes() >= Workspace::kStackBytes) {
+    heap_memory = Buffer::allocate(workspace.bytes());
+    if (!heap_memory) return out_of_memory("temporaries", workspace.bytes());
   }
-  call.buffers = buffers.data();
-  call.symbols = symbols.data();
-  call.arena = heap_memory ? heap_memory.data() : stack_memory;
-  call.scratch = call.arena + workspace.scratch_offset;
-  call.scratch_stride = workspace.scratch_stride;
+  Call call{.buffers = buffers.data(), .symbols = symbols.data()};
+  workspace.lend(heap_memory ? heap_memory.data() : stack_memory, call);
 
   const int64_t outcome = program_->entry(&call);
   tally(Counter::kKernelsRun, call.kernels_run);
   tally(Counter::kBytesCopied, call.bytes_copied);
   return outcome == 0 ? nullptr : failed_check(info().checks[outcome - 1], call);
+}
+
+std::unique_ptr<RunFailure> Executable::call_library(std::span<void* const> inputs,
+                                                     std::span<const int64_t> symbols,
+                                                     std::span<Buffer> outputs) const {
+  const absl::Status status = aot::run_model(*program_->model, inputs, symbols, outputs);
+  if (status.ok()) return nullptr;
+  std::vector<int> overwritten;
+  if (absl::IsOutOfRange(status)) overwritten = info().reused_inputs;
+  std::erase(overwritten, -1);
+  return failure(status, std::move(overwritten));
 }
 
 std::unique_ptr<RunFailure> Executable::interpret(std::span<void* const> inputs,

@@ -54,6 +54,8 @@ class Executable {
   ByteCounts byte_counts(std::span<const int64_t> symbols) const;
   std::unique_ptr<RunFailure> call(std::span<void* const> inputs, std::span<const int64_t> symbols,
                                    const ByteCounts& bytes, std::span<Buffer> outputs) const;
+  std::unique_ptr<RunFailure> call_library(std::span<void* const> inputs, std::span<const int64_t> symbols,
+                                           std::span<Buffer> outputs) const;
   std::unique_ptr<RunFailure> interpret(std::span<void* const> inputs, std::span<const int64_t> symbols,
                                         std::span<Buffer> outputs) const;
 
@@ -71,6 +73,9 @@ using ExecutablePtr = std::shared_ptr<const Executable>;
 // environment.
 absl::StatusOr<ExecutablePtr> compile(ir::GraphPtr graph);
 absl::StatusOr<ExecutablePtr> compile(ir::GraphPtr graph, const CompileOptions& options);
+
+// Writes the dumps that the options ask for, even for a CPU that this is not.
+absl::Status dump_stages(const ir::Graph& graph, const CompileOptions& options);
 
 // Does LLVM's one-time set-up, which the first compile would otherwise include.
 void prepare_compiler();

@@ -30,9 +30,8 @@ void* find_host_function(const std::string& name) {
   if (name == "lazuli_sort") return reinterpret_cast<void*>(&lazuli_sort);
   if (name == "lazuli_begin_kernel") return reinterpret_cast<void*>(&lazuli_begin_kernel);
   if (name == "lazuli_end_kernel") return reinterpret_cast<void*>(&lazuli_end_kernel);
-  if (!name.starts_with("Sleef_")) return dlsym(RTLD_DEFAULT, name.c_str());
-  // Few programs need SLEEF, so the others do not pay for loading it.
-  static void* const sleef = dlopen("libsleef.so.3", RTLD_LAZY);
+  if (!is_sleef_function(name)) return dlsym(RTLD_DEFAULT, name.c_str());
+  static void* const sleef = dlopen(kSleefLibraryName, RTLD_LAZY);
   return sleef != nullptr ? dlsym(sleef, name.c_str()) : nullptr;
 }
 

@@ -7,16 +7,22 @@
 
 #include "lazuli/compiler/driver/pipeline.h"
 #include "lazuli/runtime/call.h"
+#include "lazuli/runtime/model.h"
 
 namespace lazuli::driver {
 
-// Callable code. Without an entry function, it stands for the interpreter.
+// Few programs need SLEEF, so the others do not pay for loading it.
+inline constexpr char kSleefLibraryName[] = "libsleef.so.3";
+inline bool is_sleef_function(const std::string& name) { return name.starts_with("Sleef_"); }
+
+// Callable code. With neither an entry function nor a model, it stands for the interpreter.
 struct LoadedProgram {
   ProgramInfo info;
   EntryFunction entry = nullptr;
   SizesFunction sizes = nullptr;
-  int64_t bytes = 0;           // About how much memory the code and its constants take.
-  std::shared_ptr<void> code;  // Unmaps them when its last owner goes.
+  const LazuliModel* model = nullptr;  // Of an exported library.
+  int64_t bytes = 0;                   // About how much memory the code and its constants take.
+  std::shared_ptr<void> code;          // Unmaps them when its last owner goes.
 };
 
 using LoadedProgramPtr = std::shared_ptr<const LoadedProgram>;

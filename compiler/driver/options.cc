@@ -22,11 +22,14 @@ std::string default_cache_folder() {
 absl::StatusOr<CompileOptions> CompileOptions::from_environment() {
   const absl::StatusOr<Stages> dump = parse_stages(environment_text("LAZULI_DUMP_IR").value_or(""));
   if (!dump.ok()) return invalid("LAZULI_DUMP_IR: %s", dump.status().message());
-  CompileOptions options{.interpret = environment_flag("LAZULI_INTERPRET"),
-                         .explain = environment_flag("LAZULI_EXPLAIN"),
-                         .dump = *dump,
-                         .dump_folder = environment_text("LAZULI_DUMP_DIR").value_or(""),
-                         .cache_folder = default_cache_folder()};
+  CompileOptions options{
+      .interpret = environment_flag("LAZULI_INTERPRET"),
+      .explain = environment_flag("LAZULI_EXPLAIN"),
+      .dump = *dump,
+      .dump_folder = environment_text("LAZULI_DUMP_DIR").value_or(""),
+      .cache_folder = default_cache_folder(),
+      .cpu = environment_text("LAZULI_CPU").value_or(""),
+      .vector_bytes = static_cast<int>(environment_integer("LAZULI_VECTOR_BYTES", 16, 64).value_or(0))};
   if (const auto megabytes = environment_integer("LAZULI_CACHE_MB", 0, kMaxCacheMegabytes)) {
     options.cache_bytes = *megabytes << 20;
   }

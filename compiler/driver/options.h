@@ -17,6 +17,9 @@ struct CompileOptions {
   std::string dump_folder;   // Empty: dump to standard error. Otherwise, with no stage named, dump all.
   std::string cache_folder;  // Empty: no disk cache.
   int64_t cache_bytes = int64_t{1} << 30;
+  std::string target;    // x86_64 or aarch64. Empty: this machine's.
+  std::string cpu;       // sse2, avx2, avx512, neon or LLVM's name. Empty: this one, or the target's oldest.
+  int vector_bytes = 0;  // 16, 32 or 64: plan for these vectors, whatever the CPU has. 0: for its own.
 
   static absl::StatusOr<CompileOptions> from_environment();
 

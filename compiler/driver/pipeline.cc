@@ -9,8 +9,14 @@
 namespace lazuli {
 namespace driver {
 
-absl::StatusOr<CompiledProgram> run_pipeline(const ir::Graph& graph, const StageObserver& observer,
-                                             Stage last) {
+absl::StatusOr<plan::Target> target_of(const CompileOptions& options) {
+  LAZULI_ASSIGN_OR_RETURN(plan::Target target, lowering::find_target(options.target, options.cpu));
+  if (options.vector_bytes == 0) return target;
+  return lowering::with_vector_bytes(std::move(target), options.vector_bytes);
+}
+
+absl::StatusOr<CompiledProgram> run_pipeline(const ir::Graph& graph, const plan::Target& target,
+                                             const StageObserver& observer, Stage last) {
   const auto is_wanted = [&](Stage stage) { return observer.stages.contains(stage); };
   const auto show = [&](Stage stage, absl::FunctionRef<std::string()> text) {
     return is_wanted(stage) ? observer.receive(stage, text()) : absl::OkStatus();
@@ -19,11 +25,10 @@ absl::StatusOr<CompiledProgram> run_pipeline(const ir::Graph& graph, const Stage
   LAZULI_RETURN_IF_ERROR(show(Stage::kGraph, [&] { return ir::print(graph); }));
   if (last == Stage::kGraph) return CompiledProgram();
 
-  LAZULI_ASSIGN_OR_RETURN(const ir::GraphPtr optimized, passes::optimize(graph));
+  LAZULI_ASSIGN_OR_RETURN(const ir::GraphPtr optimized, passes::optimize(graph, target.has_fma()));
   LAZULI_RETURN_IF_ERROR(show(Stage::kOptimized, [&] { return ir::print(*optimized); }));
   if (last == Stage::kOptimized) return CompiledProgram();
 
-  const plan::Target& target = lowering::host_target();
   const std::shared_ptr<plan::Plan> plan = plan::make_plan(*optimized, graph.symbols(), target);
   if (observer.amend_plan) observer.amend_plan(*plan);
   LAZULI_RETURN_IF_ERROR(show(Stage::kPlan, [&] { return plan::print(*plan); }));
@@ -40,13 +45,16 @@ absl::StatusOr<CompiledProgram> run_pipeline(const ir::Graph& graph, const Stage
 
 }  // namespace driver
 
-absl::StatusOr<std::string> emit(const ir::Graph& graph, Stage stage) {
+absl::StatusOr<std::string> emit(const ir::Graph& graph, Stage stage) { return emit(graph, stage, {}); }
+
+absl::StatusOr<std::string> emit(const ir::Graph& graph, Stage stage, const CompileOptions& options) {
+  LAZULI_ASSIGN_OR_RETURN(const plan::Target target, driver::target_of(options));
   std::string result;
   const auto keep = [&](Stage, const std::string& text) {
     result = text;
     return absl::OkStatus();
   };
-  LAZULI_RETURN_IF_ERROR(driver::run_pipeline(graph, {{stage}, keep}, stage).status());
+  LAZULI_RETURN_IF_ERROR(driver::run_pipeline(graph, target, {{stage}, keep}, stage).status());
   return result;
 }
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "lazuli/compiler/driver/stage.h"
+#include "lazuli/compiler/driver/options.h"
 #include "lazuli/lowering/plan/planner.h"
 #include "lazuli/runtime/call.h"
 
@@ -25,8 +25,10 @@ struct StageObserver {
   std::function<void(plan::Plan&)> amend_plan;  // If set, it may change the plan before any code is made.
 };
 
+absl::StatusOr<plan::Target> target_of(const CompileOptions& options);
+
 // Runs the stages up to `last`. The result is empty if that comes before the mlir stage.
-absl::StatusOr<CompiledProgram> run_pipeline(const ir::Graph& graph, const StageObserver& observer,
-                                             Stage last = Stage::kAsm);
+absl::StatusOr<CompiledProgram> run_pipeline(const ir::Graph& graph, const plan::Target& target,
+                                             const StageObserver& observer, Stage last = Stage::kAsm);
 
 }  // namespace lazuli::driver

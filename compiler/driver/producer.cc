@@ -1,14 +1,12 @@
 #include "lazuli/compiler/driver/producer.h"
 
 #include <absl/strings/escaping.h>
-#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
 #include <link.h>
 
 #include <algorithm>
 #include <span>
 #include <string_view>
-
-#include "lazuli/lowering/mlir/object.h"
 
 namespace lazuli::driver {
 namespace {
@@ -65,20 +63,22 @@ int collect_build_id(dl_phdr_info* module, size_t /*size*/, void* result) {
   return 0;
 }
 
-std::optional<std::string> describe_producer() {
+BuildIds read_build_ids() {
   BuildIds ids;
   dl_iterate_phdr(collect_build_id, &ids);
-  if (ids.own.empty()) return std::nullopt;
-  const plan::Target& target = lowering::host_target();
-  return absl::StrCat(ids.own, " ", ids.llvm, " ", target.triple, " ", target.cpu, " ", target.features, " ",
-                      target.vector_bytes, " ", target.vector_registers);
+  return ids;
 }
 
 }  // namespace
 
-const std::optional<std::string>& this_producer() {
-  static const auto* const producer = new std::optional<std::string>(describe_producer());
-  return *producer;
+std::optional<std::string> producer_for(const plan::Target& target) {
+  static const auto* const ids = new BuildIds(read_build_ids());
+  if (ids->own.empty()) return std::nullopt;
+  // Naming every field makes a new one an error here, and so keeps it from being left out.
+  const auto& [triple, cpu, features, vector_bytes, vector_registers, l1_bytes, l2_bytes] = target;
+  return absl::StrJoin(std::tie(ids->own, ids->llvm, triple, cpu, features, vector_bytes, vector_registers,
+                                l1_bytes, l2_bytes),
+                       " ");
 }
 
 }  // namespace lazuli::driver

@@ -11,6 +11,7 @@ struct ProfiledProgram {
 };
 
 // The kernels are those of compile(), with the same numbers. No cache is read or written.
-absl::StatusOr<ProfiledProgram> compile_for_profiling(ir::GraphPtr graph, std::span<const Array> arguments);
+absl::StatusOr<ProfiledProgram> compile_for_profiling(ir::GraphPtr graph, std::span<const Array> arguments,
+                                                      const CompileOptions& options = {});
 
 }  // namespace lazuli::driver

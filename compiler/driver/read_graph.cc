@@ -24,6 +24,7 @@ constexpr WrongFormat kWrongFormats[] = {
     {"ML\xEFR",
      "is MLIR bytecode, and Lazuli reads StableHLO as text. Print it with `lowered.as_text()` or "
      "`exported.mlir_module()` in JAX, or with `stablehlo-translate --deserialize`"},
+    {"\177ELF", "is machine code, which cannot be read as a graph"},
     {"\x93NUMPY", "is a tensor file, not a program; the program comes before its inputs"},
     {"\xFF\xFE", "is UTF-16 text; save it as UTF-8"},
     {"\xFE\xFF", "is UTF-16 text; save it as UTF-8"},

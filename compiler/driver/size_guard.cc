@@ -89,4 +89,16 @@ absl::Status SizeGuard::check(std::span<const int64_t> symbols) const {
   return absl::OkStatus();
 }
 
+std::vector<ir::Requirement> SizeGuard::requirements() const {
+  std::vector<ir::Requirement> list;
+  for (const ir::Type* type : types_) {
+    ir::Index elements = 1;
+    for (const ir::Dim& dim : type->shape) elements *= ir::max(dim, 1);
+    list.push_back({(int64_t{1} << kMaxElementsLog2) - elements,
+                    absl::StrFormat("a value of type %s is too large: the limit is 2^%d elements",
+                                    type->to_string(), kMaxElementsLog2)});
+  }
+  return list;
+}
+
 }  // namespace lazuli::driver

@@ -24,6 +24,8 @@ class SizeGuard {
            });
   }
   absl::Status check(std::span<const int64_t> symbols) const;
+  // What check() tests, for code that runs without the graph.
+  std::vector<ir::Requirement> requirements() const;
 
  private:
   const ir::Graph& graph_;

@@ -13,6 +13,8 @@
 
 namespace lazuli {
 
+struct CompileOptions;
+
 enum class Stage : uint8_t { kGraph, kOptimized, kPlan, kDot, kMlir, kLlvm, kAsm };
 using Stages = std::set<Stage>;
 
@@ -39,5 +41,7 @@ absl::StatusOr<Stages> parse_stages(std::string_view names);
 
 // Compiles as far as `stage`, past all caches, and returns its text.
 absl::StatusOr<std::string> emit(const ir::Graph& graph, Stage stage);
+// For the CPU of the options.
+absl::StatusOr<std::string> emit(const ir::Graph& graph, Stage stage, const CompileOptions& options);
 
 }  // namespace lazuli

@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "lazuli/compiler/driver/executable.h"
+#include "lazuli/compiler/driver/export.h"
 #include "lazuli/compiler/lazy/tensor.h"
 
 namespace lazuli {
@@ -53,6 +54,8 @@ using FlatFunction = absl::FunctionRef<Tensors(TensorList)>;
 class Recordings;
 std::shared_ptr<Recordings> make_recordings(const std::vector<Sizes>& shapes);
 Tensors call(Recordings& recordings, const FlatArguments& arguments, FlatFunction function);
+void export_to(const Recordings& recordings, const ExportOptions& options, const FlatArguments& arguments,
+               FlatFunction function);
 
 // Throws if the function gave a parameter another tensor, which its caller would not see.
 void check_not_rebound(TensorList parameters, TensorList stand_ins);
@@ -109,14 +112,27 @@ class Compiled {
   std::decay_t<Result> operator()(const lazy::ArgumentFor<Parameters>&... arguments) const {
     lazy::FlatArguments flat;
     (flat.add(arguments), ...);
-    lazy::Tensors results = lazy::call(*recordings_, flat, [&](TensorList stand_ins) {
-      [[maybe_unused]] const Tensor* next = stand_ins.data();
-      return invoke(stand_ins, {lazy::parameter_for(arguments, next)...});
-    });
+    lazy::Tensors results = lazy::call(*recordings_, flat, flattened(arguments...));
     return lazy::unflatten<std::decay_t<Result>>(results);
   }
 
+  // Writes the function as machine code with a C header, for arguments like these. It does not run. Tensors
+  // that it captured are built in, with their present values.
+  void export_to(const ExportOptions& options, const lazy::ArgumentFor<Parameters>&... arguments) const {
+    lazy::FlatArguments flat;
+    (flat.add(arguments), ...);
+    lazy::export_to(*recordings_, options, flat, flattened(arguments...));
+  }
+
  private:
+  // The function of one row of tensors, which stand for those of these arguments.
+  auto flattened(const lazy::ArgumentFor<Parameters>&... arguments) const {
+    return [&](TensorList stand_ins) {
+      [[maybe_unused]] const Tensor* next = stand_ins.data();
+      return invoke(stand_ins, {lazy::parameter_for(arguments, next)...});
+    };
+  }
+
   lazy::Tensors invoke(TensorList stand_ins, std::tuple<std::decay_t<Parameters>...> parameters) const {
     lazy::Tensors results;
     if constexpr (std::is_void_v<Result>) {

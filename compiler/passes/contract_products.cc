@@ -94,4 +94,12 @@ absl::StatusOr<GraphPtr> contract_products(const Graph& graph) {
   });
 }
 
+absl::StatusOr<GraphPtr> form_dots(const Graph& graph) {
+  Contraction contraction(graph);
+  return rewrite(graph, [&](const NodePtr& node, Values operands) {
+    return node->op() == Op::kReduce ? contraction.rewrite_node(node, std::move(operands))
+                                     : keep_node(node, std::move(operands));
+  });
+}
+
 }  // namespace lazuli::passes

@@ -80,7 +80,7 @@ bool has_control_flow(const Graph& graph) {
 
 }  // namespace
 
-absl::StatusOr<GraphPtr> optimize(const Graph& graph) {
+absl::StatusOr<GraphPtr> optimize(const Graph& graph, bool has_fma) {
   LAZULI_ASSIGN_OR_RETURN(GraphPtr result, NestedRun({simplify}).run(graph));
   if (has_control_flow(*result)) {
     for (const Step& step : kControlFlowSteps) {
@@ -88,7 +88,7 @@ absl::StatusOr<GraphPtr> optimize(const Graph& graph) {
     }
   }
   // Last, because it counts uses, which are final only after equal nodes have merged.
-  return NestedRun({contract_products}).run(*result);
+  return NestedRun({has_fma ? contract_products : form_dots}).run(*result);
 }
 
 }  // namespace lazuli::passes

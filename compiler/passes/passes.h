@@ -23,5 +23,7 @@ absl::StatusOr<ir::GraphPtr> unroll_loops(const ir::Graph& graph);
 
 // Merges a product that has one use into that use: a sum becomes a dot, and an addition an fma.
 absl::StatusOr<ir::GraphPtr> contract_products(const ir::Graph& graph);
+// The same for sums alone.
+absl::StatusOr<ir::GraphPtr> form_dots(const ir::Graph& graph);
 
 }  // namespace lazuli::passes

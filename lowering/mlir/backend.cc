@@ -18,25 +18,35 @@ constexpr char kPipeline[] =
     "sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(loop-rotate,licm)";
 constexpr int kLoopAlignment = 32;
 
+// A process pays for setting up other architectures only if it asks for one.
+absl::StatusOr<const llvm::Target*> find_architecture(const llvm::Triple& triple) {
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
+  llvm::InitializeNativeTarget();
+  llvm::InitializeNativeTargetAsmPrinter();
+  std::string error;
+  if (const llvm::Target* known = llvm::TargetRegistry::lookupTarget(triple, error)) return known;
+  llvm::InitializeAllTargets();
+  llvm::InitializeAllTargetMCs();
+  llvm::InitializeAllAsmPrinters();
+  if (const llvm::Target* known = llvm::TargetRegistry::lookupTarget(triple, error)) return known;
+  return invalid("this build of LLVM cannot generate code for %s: %s", triple.str(), error);
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Backend>> Backend::make(const plan::Target& target) {
-  static std::once_flag initialized;
-  std::call_once(initialized, [] {
-    llvm::InitializeNativeTarget();
-    llvm::InitializeNativeTargetAsmPrinter();
-  });
   const llvm::Triple triple(target.triple);
-  std::string error;
-  const llvm::Target* architecture = llvm::TargetRegistry::lookupTarget(triple, error);
-  if (architecture == nullptr) return invalid("cannot generate code for %s: %s", target.triple, error);
+  LAZULI_ASSIGN_OR_RETURN(const llvm::Target* architecture, find_architecture(triple));
+  // The target's CPU would bring all its instruction sets, so it only tunes the code.
+  const char* const baseline = target.is_x86() ? "x86-64" : "generic";
 
   llvm::TargetOptions options;
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
   options.LoopAlignment = kLoopAlignment;
   std::unique_ptr<Backend> backend(new Backend);
   backend->target_ = target;
-  backend->machine_.reset(architecture->createTargetMachine(triple, target.cpu, target.features, options,
+  backend->machine_.reset(architecture->createTargetMachine(triple, baseline, target.features, options,
                                                             llvm::Reloc::PIC_, llvm::CodeModel::Small));
   return backend;
 }
@@ -64,6 +74,7 @@ void Backend::optimize(llvm::Module& module) {
   for (llvm::Function& function : module) {
     if (function.isDeclaration()) continue;
     function.setDoesNotThrow();
+    function.addFnAttr("tune-cpu", target_.cpu);
     function.addFnAttr("prefer-vector-width", std::to_string(8 * target_.vector_bytes));
     passes.run(function, function_analyses);
   }

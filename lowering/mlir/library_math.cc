@@ -9,6 +9,8 @@
 #include <numbers>
 #include <string>
 
+#include "lazuli/lowering/mlir/targets.h"
+
 namespace lazuli::lowering {
 namespace {
 
@@ -45,7 +47,7 @@ Routine routine_for(Op op) {
 std::string symbol_of(const plan::Target& target, const Routine& routine, int element_bytes, int lanes) {
   const int bytes = element_bytes * lanes;
   std::string isa = "advsimd";
-  if (target.is_x86() && target.vector_bytes == kLeastVectorBytes) {
+  if (target.is_x86() && register_bytes(target) == kLeastVectorBytes) {
     isa = "sse2";
   } else if (target.is_x86()) {
     isa = bytes == 64 ? "avx512f" : bytes == 32 ? "avx2" : "avx2128";
@@ -94,7 +96,7 @@ Term call(const plan::Target& target, Op op, llvm::ArrayRef<Term> operands) {
   mlir::OpBuilder& builder = x.builder();
   const int element_bytes = x.width() / 8;
   const int lanes =
-      std::clamp(x.lanes() * element_bytes, kLeastVectorBytes, target.vector_bytes) / element_bytes;
+      std::clamp(x.lanes() * element_bytes, kLeastVectorBytes, register_bytes(target)) / element_bytes;
   auto function = declare(builder, symbol_of(target, routine_for(op), element_bytes, lanes),
                           mlir::VectorType::get({lanes}, x.element_type()), operands.size());
   llvm::SmallVector<Term> parts;

@@ -11,6 +11,7 @@
 #include <mutex>
 
 #include "lazuli/lowering/mlir/backend.h"
+#include "lazuli/lowering/mlir/software_fma.h"
 #include "lazuli/lowering/mlir/to_llvm.h"
 #include "lazuli/runtime/status.h"
 
@@ -23,8 +24,10 @@ constexpr bool kAlwaysVerify = false;
 constexpr bool kAlwaysVerify = true;
 #endif
 
-// An MLIR context only grows, so a toolchain is replaced after this many modules.
+// An MLIR context only grows, and keeps every constant. So a toolchain is replaced after this many modules,
+// or bytes of objects.
 constexpr int kModulesPerToolchain = 256;
+constexpr int64_t kBytesPerToolchain = 16 << 20;
 // Each thread's toolchain takes megabytes and milliseconds to set up.
 constexpr unsigned kMaxCompileThreads = 8;
 
@@ -32,6 +35,7 @@ struct Toolchain {
   Translator translator;
   std::unique_ptr<Backend> backend;
   int modules_compiled = 0;
+  int64_t bytes_compiled = 0;
 };
 
 // The toolchains that no thread is using.
@@ -53,7 +57,9 @@ class ToolchainPool {
   }
 
   void give_back(std::unique_ptr<Toolchain> toolchain) {
-    if (++toolchain->modules_compiled >= kModulesPerToolchain) return;
+    if (++toolchain->modules_compiled >= kModulesPerToolchain ||
+        toolchain->bytes_compiled >= kBytesPerToolchain)
+      return;
     const std::lock_guard lock(mutex_);
     if (idle_.size() < kMaxCompileThreads) idle_.push_back(std::move(toolchain));
   }
@@ -74,13 +80,14 @@ class ToolchainPool {
 absl::StatusOr<Objects> compile_with(Toolchain& toolchain, ModuleSource source, Listings listings) {
   Objects result;
   const mlir::OwningOpRef<mlir::ModuleOp> module = source(toolchain.translator.context());
+  Backend& backend = *toolchain.backend;
+  if (!backend.target().has_fma()) expand_f32_fma(*module);
   if (kAlwaysVerify || listings.mlir) LAZULI_RETURN_IF_ERROR(toolchain.translator.verify(*module));
   if (listings.mlir) llvm::raw_string_ostream(result.mlir) << *module << "\n";
 
   llvm::LLVMContext llvm_context;
   llvm_context.setDiscardValueNames(true);
   LAZULI_ASSIGN_OR_RETURN(const auto code, toolchain.translator.translate(*module, llvm_context));
-  Backend& backend = *toolchain.backend;
   backend.optimize(*code);
   if (listings.llvm) llvm::raw_string_ostream(result.llvm) << *code << "\n";
   if (listings.assembly) {
@@ -88,6 +95,7 @@ absl::StatusOr<Objects> compile_with(Toolchain& toolchain, ModuleSource source, 
                             backend.emit(*llvm::CloneModule(*code), Backend::Format::kAssembly));
   }
   LAZULI_ASSIGN_OR_RETURN(result.files.emplace_back(), backend.emit(*code, Backend::Format::kObject));
+  toolchain.bytes_compiled += std::ssize(result.files.front());
   return result;
 }
 

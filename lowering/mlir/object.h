@@ -6,11 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "lazuli/lowering/mlir/targets.h"
 #include "lazuli/lowering/plan/planner.h"
 
 namespace lazuli::lowering {
-
-const plan::Target& host_target();
 
 // Does LLVM's one-time set-up, which the first compile would otherwise include.
 void prepare_code_generator();

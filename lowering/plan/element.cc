@@ -242,7 +242,7 @@ ExprList ElementBuilder::reduce(const ir::Node& node, const Shape& position) {
 
 ExprList ElementBuilder::dot(const ir::Node& node, const Shape& position) {
   const DType dtype = node.type().dtype;
-  const Fold fold{.of_products = dtype == kFloat32 || dtype == kFloat64};
+  const Fold fold{.of_products = (dtype == kFloat32 || dtype == kFloat64) && has_fma_};
   const int64_t batch_rank = std::ssize(node.ints(Attr::kLhsBatch));
   const Shape sizes = pick(node.operand(0).shape(), node.ints(Attr::kLhsContract));
   return fold_over(fold, sizes, {exprs_.constant(0, dtype)}, [&](const Shape& reduced) {

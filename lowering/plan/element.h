@@ -17,7 +17,7 @@ int64_t target_count(const ir::Node& node);
 // Builds the expressions of nodes. What reading an operand means is up to the subclass.
 class ElementBuilder {
  public:
-  explicit ElementBuilder(Exprs& exprs) : exprs_(exprs) {}
+  explicit ElementBuilder(Exprs& exprs, bool has_fma = true) : exprs_(exprs), has_fma_(has_fma) {}
   virtual ~ElementBuilder() = default;
 
   // The element of each result, for a node that can be inlined.
@@ -33,6 +33,7 @@ class ElementBuilder {
   size_t stage_loops_ = 0;
   Stage::Kind stage_kind_ = Stage::Kind::kMap;
   Exprs& exprs_;
+  const bool has_fma_;
 
  private:
   Shape open_stage(Stage::Kind kind, const Shape& shape);

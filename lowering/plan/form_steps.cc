@@ -11,7 +11,9 @@ namespace {
 class StepBuilder : ElementBuilder {
  public:
   StepBuilder(Workspace& workspace, const ir::Graph& graph, const BlockInputs& inputs)
-      : ElementBuilder(workspace.exprs), workspace_(workspace), stored_(choose_stored_nodes(graph)) {
+      : ElementBuilder(workspace.exprs, workspace.target.has_fma()),
+        workspace_(workspace),
+        stored_(choose_stored_nodes(graph)) {
     for (const ir::NodePtr& node : graph.nodes()) {
       if (node->op() == Op::kParameter) {
         buffers_[node.get()] = {inputs.parameters[node->integer(ir::Attr::kNumber)]};

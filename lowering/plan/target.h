@@ -8,8 +8,8 @@ namespace lazuli::plan {
 // The CPU that code is made for.
 struct Target {
   std::string triple;
-  std::string cpu;
-  std::string features;  // As LLVM lists them: "+avx2,+fma".
+  std::string cpu;       // What the code is tuned for.
+  std::string features;  // All that it may use beyond the architecture's baseline, as "+avx2,+fma".
   int vector_bytes = 32;
   int vector_registers = 16;
   // The data caches of one core.
@@ -17,6 +17,10 @@ struct Target {
   int64_t l2_bytes = 512 * 1024;
 
   bool is_x86() const { return triple.starts_with("x86"); }
+  bool has(const std::string& feature) const {
+    return (features + ",").find("+" + feature + ",") != std::string::npos;
+  }
+  bool has_fma() const { return !is_x86() || has("fma"); }
   friend bool operator==(const Target&, const Target&) = default;
 };
 

@@ -35,16 +35,20 @@ std::string list_unbound(const ir::Graph& graph, const Paths& paths) {
   return lines;
 }
 
-// A name, like a path, may hold '='.
-std::optional<size_t> named_parameter(const ir::Graph& graph, const std::string& input) {
-  for (size_t i = 0; i < graph.parameters().size(); ++i) {
-    const std::string& name = graph.parameters()[i].name;
-    if (!name.empty() && input.starts_with(name + "=")) return i;
+// By its name or else its position. A name, like a path, may hold '='.
+std::optional<size_t> named_parameter(const ir::Graph& graph, const std::string& input, size_t& path_start) {
+  for (const bool by_name : {true, false}) {
+    for (size_t i = 0; i < graph.parameters().size(); ++i) {
+      const std::string name = by_name ? graph.parameters()[i].name : std::to_string(i);
+      path_start = name.size() + 1;
+      if (!name.empty() && input.starts_with(name + "=")) return i;
+    }
   }
   return std::nullopt;
 }
 
-absl::StatusOr<Paths> assign_paths(const ir::Graph& graph, const std::vector<std::string>& inputs) {
+absl::StatusOr<Paths> assign_paths(const ir::Graph& graph, const std::vector<std::string>& inputs,
+                                   bool needs_all) {
   Paths paths(graph.parameters().size());
   std::vector<std::string> unnamed;
   for (const std::string& input : inputs) {
@@ -54,19 +58,20 @@ absl::StatusOr<Paths> assign_paths(const ir::Graph& graph, const std::vector<std
       unnamed.push_back(input);
       continue;
     }
-    const std::optional<size_t> position = named_parameter(graph, input);
+    size_t path_start = 0;
+    const std::optional<size_t> position = named_parameter(graph, input, path_start);
     if (!position) {
       return invalid("'%s' is no file, and no argument is named '%s'; the program takes%s", input, name,
                      paths.empty() ? " none" : list_unbound(graph, Paths(paths.size())));
     }
     if (paths[*position]) return invalid("two inputs are given for %s", describe(graph, *position));
-    paths[*position] = input.substr(graph.parameters()[*position].name.size() + 1);
+    paths[*position] = input.substr(path_start);
   }
   auto next = unnamed.begin();
   for (std::optional<std::string>& path : paths) {
     if (!path && next != unnamed.end()) path = *next++;
   }
-  if (inputs.size() == paths.size()) return paths;
+  if (next == unnamed.end() && (!needs_all || inputs.size() == paths.size())) return paths;
   const std::string rest = next != unnamed.end() ? "; the first one too many is " + *next
                                                  : "; there is none for" + list_unbound(graph, paths);
   return invalid("the program takes %d input%s but got %d%s", paths.size(), paths.size() == 1 ? "" : "s",
@@ -82,7 +87,7 @@ Scalar random_element(DType dtype, std::mt19937& generator) {
 
 absl::StatusOr<std::vector<Array>> read_arguments(const ir::Graph& graph,
                                                   const std::vector<std::string>& inputs) {
-  LAZULI_ASSIGN_OR_RETURN(const Paths paths, assign_paths(graph, inputs));
+  LAZULI_ASSIGN_OR_RETURN(const Paths paths, assign_paths(graph, inputs, /*needs_all=*/true));
   std::vector<Array> arguments(paths.size());
   for (size_t i = 0; i < paths.size(); ++i) {
     LAZULI_ASSIGN_OR_RETURN(arguments[i], read_npy(*paths[i]));
@@ -90,6 +95,17 @@ absl::StatusOr<std::vector<Array>> read_arguments(const ir::Graph& graph,
   // A wrong type is reported now, not after a compile.
   LAZULI_RETURN_IF_ERROR(ir::bind_symbols(graph, arguments).status());
   return arguments;
+}
+
+absl::StatusOr<std::map<int64_t, Array>> read_weights(const ir::Graph& graph,
+                                                      const std::vector<std::string>& inputs) {
+  LAZULI_ASSIGN_OR_RETURN(const Paths paths, assign_paths(graph, inputs, /*needs_all=*/false));
+  std::map<int64_t, Array> weights;
+  for (int64_t i = 0; i < std::ssize(paths); ++i) {
+    if (!paths[i]) continue;
+    LAZULI_ASSIGN_OR_RETURN(weights[i], read_npy(*paths[i]));
+  }
+  return weights;
 }
 
 absl::StatusOr<std::vector<Array>> generate_arguments(const ir::Graph& graph) {

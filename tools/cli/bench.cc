@@ -13,6 +13,7 @@
 #include "lazuli/runtime/status.h"
 #include "lazuli/runtime/threads.h"
 #include "profile.h"
+#include "program.h"
 #include "timing.h"
 
 namespace lazuli::cli {
@@ -78,11 +79,11 @@ absl::StatusOr<std::vector<double>> sample(Caller& caller, int64_t batch, double
 
 // The program is compiled again, so that timers cannot slow the calls that are timed whole.
 absl::StatusOr<nlohmann::ordered_json> profile(const ir::GraphPtr& graph, std::vector<Array> arguments,
-                                               double seconds) {
+                                               const Request& request) {
   LAZULI_ASSIGN_OR_RETURN(const driver::ProfiledProgram profiled,
-                          driver::compile_for_profiling(graph, arguments));
+                          driver::compile_for_profiling(graph, arguments, request.options));
   Caller caller(*profiled.executable, std::move(arguments));
-  return profile_kernels([&] { return caller.call(); }, profiled.work, seconds);
+  return profile_kernels([&] { return caller.call(); }, profiled.work, request.seconds);
 }
 
 void print_report(const nlohmann::ordered_json& report, bool as_json) {
@@ -106,8 +107,11 @@ absl::Status bench_command(const Request& request) {
     return invalid("--profile times kernels, and the interpreter has none");
   if (!request.options.interpret) prepare_compiler();
   const Stopwatch compiling;
-  LAZULI_ASSIGN_OR_RETURN(const ir::GraphPtr graph, read_graph(request.program));
-  LAZULI_ASSIGN_OR_RETURN(const ExecutablePtr executable, compile(graph, request.options));
+  LAZULI_ASSIGN_OR_RETURN(const Program program, Program::open(request.program));
+  if (request.profile && program.is_library())
+    return invalid("--profile compiles the program with timers, so it needs the program and not a library");
+  const ir::GraphPtr& graph = program.graph();
+  LAZULI_ASSIGN_OR_RETURN(const ExecutablePtr executable, program.executable(request.options));
   const double compile_seconds = compiling.seconds();
 
   LAZULI_ASSIGN_OR_RETURN(std::vector<Array> arguments, request.inputs.empty()
@@ -127,7 +131,7 @@ absl::Status bench_command(const Request& request) {
       {"disk_hit", stats().disk_hits > 0},           {"scratch_bytes", scratch_bytes},
       {"kernels", executable->info().kernel_count},  {"threads", thread_count()}};
   if (request.profile) {
-    LAZULI_ASSIGN_OR_RETURN(report["profile"], profile(graph, std::move(arguments), request.seconds));
+    LAZULI_ASSIGN_OR_RETURN(report["profile"], profile(graph, std::move(arguments), request));
   }
   print_report(report, request.json);
   return absl::OkStatus();

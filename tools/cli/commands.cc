@@ -6,19 +6,32 @@
 
 #include "arguments.h"
 #include "lazuli/compiler/driver/executable.h"
+#include "lazuli/compiler/driver/export.h"
 #include "lazuli/ir/serialize.h"
 #include "lazuli/runtime/file.h"
 #include "lazuli/runtime/npy.h"
 #include "lazuli/runtime/print.h"
 #include "lazuli/runtime/status.h"
+#include "program.h"
 
 namespace lazuli::cli {
 namespace {
 
-absl::StatusOr<std::string> emit_form(const ir::Graph& graph, const std::string& form) {
-  if (form == kSavedGraph) return ir::to_bytes(graph);
-  LAZULI_ASSIGN_OR_RETURN(const Stage stage, parse_stage(form));
-  return emit(graph, stage);
+absl::StatusOr<std::string> emit_form(const ir::Graph& graph, const Request& request) {
+  if (request.emit == kSavedGraph) return ir::to_bytes(graph);
+  LAZULI_ASSIGN_OR_RETURN(const Stage stage, parse_stage(request.emit));
+  return emit(graph, stage, request.options);
+}
+
+absl::Status export_program(const ir::Graph& graph, const Request& request) {
+  if (request.output.empty()) return invalid("--emit=%s needs -o FILE", request.emit);
+  return export_graph(graph,
+                      {.path = request.output,
+                       .format = request.emit == kObjectFile ? ExportFormat::kObject : ExportFormat::kShared,
+                       .name = request.name,
+                       .header = request.header,
+                       .target = request.options.target,
+                       .cpu = request.options.cpu});
 }
 
 // As "2 name", or "2".
@@ -40,26 +53,31 @@ std::string describe_bounds(const ir::Atom& symbol) {
 }  // namespace
 
 absl::Status compile_command(const Request& request) {
-  LAZULI_ASSIGN_OR_RETURN(const ir::GraphPtr graph, read_graph(request.program));
-  if (request.emit.empty() || request.options.dumps()) {
+  LAZULI_ASSIGN_OR_RETURN(ir::GraphPtr graph, read_graph(request.program));
+  if (!request.weights.empty()) {
+    LAZULI_ASSIGN_OR_RETURN(const auto weights, read_weights(*graph, request.weights));
+    LAZULI_ASSIGN_OR_RETURN(graph, with_weights(*graph, weights));
+  }
+  if (request.emit.empty()) {
     LAZULI_ASSIGN_OR_RETURN(const ExecutablePtr executable, compile(graph, request.options));
     const int64_t kernels = executable->info().kernel_count;
-    if (request.emit.empty()) {
-      absl::PrintF("%s: %d kernel%s\n", request.program, kernels, kernels == 1 ? "" : "s");
-      return absl::OkStatus();
-    }
+    absl::PrintF("%s: %d kernel%s\n", request.program, kernels, kernels == 1 ? "" : "s");
+    return absl::OkStatus();
   }
-  LAZULI_ASSIGN_OR_RETURN(const std::string bytes, emit_form(*graph, request.emit));
+  LAZULI_RETURN_IF_ERROR(dump_stages(*graph, request.options));
+  if (request.emit == kObjectFile || request.emit == kSharedLibrary) return export_program(*graph, request);
+  LAZULI_ASSIGN_OR_RETURN(const std::string bytes, emit_form(*graph, request));
   if (!request.output.empty() && request.output != "-") return write_file(request.output, {bytes});
   std::cout << bytes;
   return absl::OkStatus();
 }
 
 absl::Status run_command(const Request& request) {
-  LAZULI_ASSIGN_OR_RETURN(const ir::GraphPtr graph, read_graph(request.program));
+  LAZULI_ASSIGN_OR_RETURN(const Program program, Program::open(request.program));
+  const ir::GraphPtr& graph = program.graph();
   LAZULI_ASSIGN_OR_RETURN(std::vector<Array> arguments, read_arguments(*graph, request.inputs));
   if (!request.output.empty()) LAZULI_RETURN_IF_ERROR(create_folder(request.output));
-  LAZULI_ASSIGN_OR_RETURN(const ExecutablePtr executable, compile(graph, request.options));
+  LAZULI_ASSIGN_OR_RETURN(const ExecutablePtr executable, program.executable(request.options));
   LAZULI_ASSIGN_OR_RETURN(const std::vector<Array> results, executable->run(std::move(arguments)));
   for (size_t i = 0; i < results.size(); ++i) {
     if (request.output.empty()) {
@@ -72,7 +90,8 @@ absl::Status run_command(const Request& request) {
 }
 
 absl::Status inspect_command(const Request& request) {
-  LAZULI_ASSIGN_OR_RETURN(const ir::GraphPtr graph, read_graph(request.program));
+  LAZULI_ASSIGN_OR_RETURN(const Program program, Program::open(request.program));
+  const ir::GraphPtr& graph = program.graph();
   for (size_t i = 0; i < graph->parameters().size(); ++i) {
     const ir::Parameter& parameter = graph->parameters()[i];
     absl::PrintF("argument %s: %s%s\n", label(i, parameter.name), parameter.value.type().to_string(),

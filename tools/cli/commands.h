@@ -16,14 +16,19 @@ struct Request {
   std::vector<std::string> inputs;
   std::string output;  // A file for `compile`, a folder for `run`.
   std::string emit;
+  std::string name;  // These three are for exporting.
+  std::string header;
+  std::vector<std::string> weights;
   double seconds = 1;
   bool json = false;
   bool profile = false;
   CompileOptions options;
 };
 
-// What `--emit` calls the saved form of a graph.
+// What `--emit` takes besides the stages.
 inline constexpr char kSavedGraph[] = "proto";
+inline constexpr char kObjectFile[] = "object";
+inline constexpr char kSharedLibrary[] = "shared";
 
 absl::Status compile_command(const Request& request);
 absl::Status run_command(const Request& request);

@@ -57,20 +57,7 @@ class CommandLine {
     bench.add_flag("--profile", request_.profile, "Also time each kernel, beside this machine's limits");
     add_compile_flags(bench);
 
-    CLI::App& compile =
-        add_command("compile", "Compile a program, or print one of its stages", compile_command);
-    std::vector<std::string> forms;
-    forms.reserve(kStages.size() + 1);
-    for (const StageInfo& stage : kStages) forms.emplace_back(stage.name);
-    forms.emplace_back(kSavedGraph);
-    CLI::Option* emit =
-        compile.add_option("--emit", request_.emit, "The stage to print; proto is a saved graph");
-    emit->check(CLI::IsMember(forms));
-    compile.add_option("-o,--output", request_.output, "Write it to this file")
-        ->type_name("FILE")
-        ->needs(emit);
-    add_compile_flags(compile);
-
+    add_compile_command();
     add_command("inspect", "List a program's arguments, results and symbolic sizes", inspect_command);
   }
 
@@ -95,11 +82,33 @@ class CommandLine {
 
   CLI::App& add_command(const char* name, const char* description, Command command) {
     CLI::App& app = *app_.add_subcommand(name, description);
-    app.add_option("program", request_.program, "Lazuli text, StableHLO text or a saved graph")
+    app.add_option("program", request_.program,
+                   "Lazuli text, StableHLO text, a saved graph or a shared library")
         ->type_name("FILE")
         ->required();
     app.callback([this, command] { command_ = command; });
     return app;
+  }
+
+  void add_compile_command() {
+    CLI::App& app =
+        add_command("compile", "Compile or export a program, or print one of its stages", compile_command);
+    std::vector<std::string> forms = {kObjectFile, kSharedLibrary, kSavedGraph};
+    for (const StageInfo& stage : kStages) forms.emplace_back(stage.name);
+    CLI::Option* emit = app.add_option("--emit", request_.emit,
+                                       "Machine code with a C header, a saved graph (proto), or a stage");
+    emit->check(CLI::IsMember(forms));
+    app.add_option("-o,--output", request_.output, "Write it to this file")->type_name("FILE")->needs(emit);
+    app.add_option("--name", request_.name, "How exported symbols start (default: as the file's name)")
+        ->needs(emit);
+    app.add_option("--header", request_.header, "Write the C header here (default: beside the code)")
+        ->type_name("FILE")
+        ->needs(emit);
+    app.add_option("--weight", request_.weights, "Build this argument in; may be repeated")
+        ->type_name("[NAME=]FILE.npy")
+        ->allow_extra_args(false);
+    app.add_option("--target", target_, "x86_64 or aarch64 (default: this machine's)");
+    add_compile_flags(app);
   }
 
   void add_inputs(CLI::App& app) {
@@ -108,6 +117,7 @@ class CommandLine {
   }
 
   void add_compile_flags(CLI::App& app) {
+    app.add_option("--cpu", cpu_, "native, sse2, avx2, avx512, neon, or LLVM's name of a CPU");
     app.add_flag("--interpret", interpret_, "Use the reference interpreter");
     app.add_flag("--dump-ir{all}", dump_stages_,
                  "Show all stages on standard error, or those of --dump-ir=A,B")
@@ -121,6 +131,8 @@ class CommandLine {
   absl::Status run_chosen_command() {
     LAZULI_ASSIGN_OR_RETURN(request_.options, CompileOptions::from_environment());
     if (interpret_) request_.options.interpret = true;
+    request_.options.target = target_;
+    if (!cpu_.empty()) request_.options.cpu = cpu_;
     if (!dump_stages_.empty()) request_.options.dump = *parse_stages(dump_stages_);
     if (!dump_folder_.empty()) request_.options.dump_folder = dump_folder_;
     LAZULI_RETURN_IF_ERROR(command_(request_));
@@ -128,11 +140,13 @@ class CommandLine {
     return absl::UnavailableError("cannot write to standard output");
   }
 
-  CLI::App app_{"Lazuli compiles tensor programs for this CPU.", "lazuli"};
+  CLI::App app_{"Lazuli compiles tensor programs for CPUs.", "lazuli"};
   Command command_ = nullptr;
   Request request_;
   bool interpret_ = false;
   bool wants_stats_ = false;
+  std::string target_;
+  std::string cpu_;
   std::string dump_stages_;
   std::string dump_folder_;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include "lazuli/compiler/lazy/core/export.h"
 #include "lazuli/compiler/lazy/core/host_data.h"
 #include "lazuli/compiler/lazy/core/recording.h"
 
@@ -101,6 +102,11 @@ class Recordings {
     return call_directly(arguments, function);
   }
 
+  void export_to(const ExportOptions& options, const FlatArguments& arguments, FlatFunction function) const {
+    signature_.bind(arguments.operands);
+    export_function(options, arguments, signature_.shapes(), function);
+  }
+
  private:
   using RecordingPtr = std::shared_ptr<const Recording>;
 
@@ -134,6 +140,11 @@ std::shared_ptr<Recordings> make_recordings(const std::vector<Sizes>& shapes) {
 Tensors call(Recordings& recordings, const FlatArguments& arguments, FlatFunction function) {
   // Inside another traced function, it becomes part of that.
   return is_tracing() ? call_directly(arguments, function) : recordings.call(arguments, function);
+}
+
+void export_to(const Recordings& recordings, const ExportOptions& options, const FlatArguments& arguments,
+               FlatFunction function) {
+  recordings.export_to(options, arguments, function);
 }
 
 void check_not_rebound(TensorList parameters, TensorList stand_ins) {

@@ -167,15 +167,15 @@ TEST(ElementwiseWidthTest, LibraryCallsAreSplitOrPadded) {
 
 TEST(ElementwiseTargetTest, TheOldestX86IsRightToo) {
   if (!host_target().is_x86()) GTEST_SKIP();
-  const plan::Target oldest{.triple = host_target().triple, .cpu = "x86-64", .vector_bytes = 16};
-  for (const Op op : {Op::kExp, Op::kSin, Op::kFloor, Op::kMax}) {
+  const plan::Target oldest = *find_target("", "sse2");
+  for (const Op op : {Op::kExp, Op::kSin, Op::kFloor, Op::kMax, Op::kFma}) {
     expect_right_in_any_lanes({.op = op, .dtype = kFloat32, .target = oldest}, {4});
   }
 }
 
 TEST(ElementwiseTargetTest, StaysVectorizedOnAvx2) {
   if (!host_target().is_x86()) GTEST_SKIP();
-  const plan::Target avx2{.triple = host_target().triple, .cpu = "x86-64-v3"};
+  const plan::Target avx2 = *find_target("", "avx2");
   EXPECT_THAT(assembly_of({.op = Op::kConvert, .dtype = kFloat32, .converts_to = kInt32, .target = avx2}),
               HasSubstr("vcvttps2dq"));
   EXPECT_THAT(assembly_of({.op = Op::kDiv, .dtype = kInt32, .target = avx2}), Not(HasSubstr("idiv")));
@@ -186,7 +186,7 @@ TEST(ElementwiseTargetTest, StaysVectorizedOnAvx2) {
 
 TEST(ElementwiseTargetTest, Avx512CallsTheWidestRoutine) {
   if (!host_target().is_x86()) GTEST_SKIP();
-  const plan::Target avx512{.triple = host_target().triple, .cpu = "x86-64-v4", .vector_bytes = 64};
+  const plan::Target avx512 = *find_target("", "avx512");
   EXPECT_THAT(assembly_of({.op = Op::kSin, .dtype = kFloat32, .lanes = 16, .target = avx512}),
               testing::AllOf(HasSubstr("Sleef_finz_sinf16_u35avx512f"), HasSubstr("zmm0")));
 }

@@ -28,7 +28,7 @@ constexpr std::chrono::milliseconds kLongestRest{100};
 constexpr int kRestPerStall = 8;
 
 // When this thread last finished its part of a job.
-thread_local Clock::time_point work_ended;
+[[gnu::tls_model("initial-exec")]] thread_local Clock::time_point work_ended;
 
 int64_t usable_cpus() {
   cpu_set_t mask;
@@ -91,9 +91,7 @@ class Pool {
   // Does nothing and returns false if the pool is in use, by another caller or by a kernel around
   // this one.
   bool try_run(Job job, int64_t threads) {
-    if (busy_.load(std::memory_order_relaxed) || busy_.exchange(true, std::memory_order_acquire))
-      return false;
-    if (threads != threads_) restart(threads);
+    if (!try_take(threads)) return false;
     job.cursors = cursors_.data();
     if (job.chunks_per_worker > 1) {
       for (int64_t i = 0; i < job.workers; ++i) cursors_[i].next_chunk.store(0, std::memory_order_relaxed);
@@ -113,6 +111,10 @@ class Pool {
     return true;
   }
 
+  void start(int64_t threads) {
+    if (try_take(threads)) busy_.store(false, std::memory_order_release);
+  }
+
   // A child process has none of its parent's threads.
   void forget_threads() {
     pool_ = nullptr;
@@ -121,6 +123,13 @@ class Pool {
   }
 
  private:
+  bool try_take(int64_t threads) {
+    if (busy_.load(std::memory_order_relaxed) || busy_.exchange(true, std::memory_order_acquire))
+      return false;
+    if (threads != threads_) restart(threads);
+    return true;
+  }
+
   void restart(int64_t threads);
 
   // A join waits for every worker, even one whose core another process holds for a whole time slice. After
@@ -158,6 +167,10 @@ void Pool::restart(int64_t threads) {
 int thread_count() { return configured_threads().load(std::memory_order_relaxed); }
 
 void set_thread_count(int count) { configured_threads().store(std::clamp(count, 1, kMaxThreads)); }
+
+void start_threads() {
+  if (thread_count() > 1) pool.start(thread_count());
+}
 
 void lazuli_parallel_for(Call* call, KernelFunction kernel, const void* arguments, int64_t tasks,
                          int64_t cycles) {
