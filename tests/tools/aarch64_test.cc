@@ -62,9 +62,6 @@ TEST_P(Aarch64Test, AgreesWithTheInterpreter) {
     GTEST_SKIP() << "ctest -R aarch64 runs this";
   const RandomGraph random = random_graph(GetParam());
   ASSERT_NO_FATAL_FAILURE(export_library(*random.graph));
-  const bool needs_sleef = folder_.read("model.h").find("-lsleef") != std::string::npos;
-  if (needs_sleef && !std::filesystem::exists(cross_ + "/lib/libsleef.so.3"))
-    GTEST_SKIP() << "no SLEEF for arm64";
   for (const ir::SymbolMap& sizes : random.runs)
     expect_agreement(*random.graph, random.arguments(sizes, GetParam()));
 }

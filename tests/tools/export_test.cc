@@ -54,9 +54,8 @@ TEST_F(ExportTest, NamesNeverBecomeCode) {
     %b = parameter f32[t], name="INT"
     %c = parameter bf16[2], name="\n#error"
     %d = parameter bool, name=""
-    return %a as "$(exit 1)",
-                % c as "exit 1") ");
-      const std::string stem = "2 odd; '$HOME' -o x";
+    return %a as "$exit; 1", %c as "exit 1")");
+  const std::string stem = "2 odd; '$HOME' -o x";
   ASSERT_THAT(lazuli({"compile", "odd.lz", "--emit=object", "-o", stem + ".o", "--header=odd.h"}),
               ExitsWith(0, ""));
   EXPECT_THAT(folder_.read("odd.h"),
@@ -81,6 +80,18 @@ TEST_F(ExportTest, WeightsAreBuiltInByNameOrPosition) {
   EXPECT_THAT(export_axpy("object", "a.o", {"--weight=y=wide.npy"}),
               ExitsWith(1, "argument 1 (y) is f64[3]"));
   EXPECT_THAT(export_axpy("object", "a.o", {"--weight=z=x.npy"}), ExitsWith(1, "no argument is named 'z'"));
+}
+
+TEST_F(ExportTest, WeightsComeFromSafetensorsByName) {
+  const std::string header = R"({"x":{"dtype":"F32","shape":[3],"data_offsets":[0,12]}})";
+  const std::string npy = folder_.read("x.npy");
+  folder_.write("w.safetensors", static_cast<char>(header.size()) + std::string(7, '\0') + header +
+                                     npy.substr(npy.size() - 12));
+  ASSERT_THAT(export_axpy("shared", "axpy.so", {"--weight=w.safetensors"}), ExitsWith(0, ""));
+  EXPECT_EQ(lazuli({"run", "axpy.so", "y.npy"}).out, kAxpyResult);
+  EXPECT_THAT(export_axpy("object", "a.o", {"--weight=w.safetensors", "--weight=x.npy"}),
+              ExitsWith(1, "two inputs"));
+  EXPECT_THAT(export_axpy("object", "a.o", {"--weight=none.safetensors"}), ExitsWith(1, "none.safetensors"));
 }
 
 TEST_F(ExportTest, AWeightFixesTheSizesThatItGives) {

@@ -6,6 +6,8 @@
 #include <optional>
 #include <random>
 
+#include "lazuli/compiler/lazy/error.h"
+#include "lazuli/compiler/lazy/safetensors.h"
 #include "lazuli/runtime/npy.h"
 #include "lazuli/runtime/scalar.h"
 #include "lazuli/runtime/status.h"
@@ -78,6 +80,23 @@ absl::StatusOr<Paths> assign_paths(const ir::Graph& graph, const std::vector<std
                  inputs.size(), rest);
 }
 
+// The file may have other tensors too.
+absl::Status add_named_weights(const ir::Graph& graph, const std::string& path,
+                               std::map<int64_t, Array>& weights) try {
+  const std::map<std::string, Tensor> tensors = load_safetensors(path);
+  const size_t count_before = weights.size();
+  for (int64_t i = 0; i < std::ssize(graph.parameters()); ++i) {
+    const auto found = tensors.find(graph.parameters()[i].name);
+    if (found != tensors.end() && !weights.emplace(i, found->second.to_array()).second)
+      return invalid("two inputs are given for %s", describe(graph, i));
+  }
+  if (weights.size() > count_before) return absl::OkStatus();
+  return invalid("no tensor of %s is named for an argument; the program takes%s", path,
+                 list_unbound(graph, Paths(graph.parameters().size())));
+} catch (const Error& error) {
+  return invalid("%s", error.what());
+}
+
 Scalar random_element(DType dtype, std::mt19937& generator) {
   if (is_float(dtype)) return Scalar(static_cast<double>(generator() % 256) / 256).to(dtype);
   return Scalar::from_bits(dtype, dtype == kBool ? generator() % 2 : 0);
@@ -99,10 +118,19 @@ absl::StatusOr<std::vector<Array>> read_arguments(const ir::Graph& graph,
 
 absl::StatusOr<std::map<int64_t, Array>> read_weights(const ir::Graph& graph,
                                                       const std::vector<std::string>& inputs) {
-  LAZULI_ASSIGN_OR_RETURN(const Paths paths, assign_paths(graph, inputs, /*needs_all=*/false));
   std::map<int64_t, Array> weights;
+  std::vector<std::string> single_files;
+  for (const std::string& input : inputs) {
+    if (input.ends_with(".safetensors")) {
+      LAZULI_RETURN_IF_ERROR(add_named_weights(graph, input, weights));
+    } else {
+      single_files.push_back(input);
+    }
+  }
+  LAZULI_ASSIGN_OR_RETURN(const Paths paths, assign_paths(graph, single_files, /*needs_all=*/false));
   for (int64_t i = 0; i < std::ssize(paths); ++i) {
     if (!paths[i]) continue;
+    if (weights.contains(i)) return invalid("two inputs are given for %s", describe(graph, i));
     LAZULI_ASSIGN_OR_RETURN(weights[i], read_npy(*paths[i]));
   }
   return weights;

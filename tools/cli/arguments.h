@@ -14,7 +14,7 @@ namespace lazuli::cli {
 absl::StatusOr<std::vector<Array>> read_arguments(const ir::Graph& graph,
                                                   const std::vector<std::string>& inputs);
 
-// The same for some of the parameters.
+// The same for some of the parameters. A .safetensors file gives all that its tensors are named for.
 absl::StatusOr<std::map<int64_t, Array>> read_weights(const ir::Graph& graph,
                                                       const std::vector<std::string>& inputs);
 

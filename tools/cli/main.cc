@@ -104,7 +104,8 @@ class CommandLine {
     app.add_option("--header", request_.header, "Write the C header here (default: beside the code)")
         ->type_name("FILE")
         ->needs(emit);
-    app.add_option("--weight", request_.weights, "Build this argument in; may be repeated")
+    app.add_option("--weight", request_.weights,
+                   "Build this argument in, or those of a .safetensors file; may be repeated")
         ->type_name("[NAME=]FILE.npy")
         ->allow_extra_args(false);
     app.add_option("--target", target_, "x86_64 or aarch64 (default: this machine's)");

@@ -23,6 +23,7 @@ file(COPY ${PTHREADPOOL_HEADER} DESTINATION ${WORK}/include)
 file(MAKE_DIRECTORY ${WORK}/lib)
 run(${compile} -shared -fPIC ${CMAKE_CURRENT_LIST_DIR}/pthreadpool.c -Wl,-soname,libpthreadpool.so
     -o ${WORK}/lib/libpthreadpool.so)
+run(${compile} -shared -fPIC ${CMAKE_CURRENT_LIST_DIR}/sleef.c -lm -o ${WORK}/lib/libsleef.so.3)
 
 set(toolchain -G ${GENERATOR} --toolchain ${CMAKE_CURRENT_LIST_DIR}/toolchain.cmake -DCMAKE_C_COMPILER=${clang}
     -DCMAKE_PREFIX_PATH=${WORK})

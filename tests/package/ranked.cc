@@ -1,0 +1,3 @@
+#include <lazuli/mpi.h>
+
+int main() { return lazuli::mpi::rank(); }
