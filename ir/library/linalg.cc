@@ -11,6 +11,11 @@
 namespace lazuli::ir {
 namespace {
 
+// A large matrix goes a block of rows at a time, so that most of the work is in products. Blocks have one
+// shape, so that the code does not grow with the matrix.
+constexpr int64_t kBlock = 32;
+constexpr int64_t kLargestUnblocked = 64;
+
 const Dim& row_count(const Handle& x) { return x.shape()[x.rank() - 2]; }
 const Dim& column_count(const Handle& x) { return x.shape().back(); }
 Shape batch_of(const Handle& x) { return {x.shape().begin(), x.shape().end() - 2}; }
@@ -24,36 +29,68 @@ Handle zero_index(const Handle& x) { return x.builder().scalar(0, kInt32); }
 Handle row_numbers(Builder& builder, const Dim& count) { return builder.iota({kInt32, {count, 1}}, 0); }
 Handle column_numbers(Builder& builder, const Dim& count) { return builder.iota({kInt32, {count}}, 0); }
 
-Handle row(const Handle& x, const Handle& i) {
-  return x.valid() ? dynamic_slice_in_minor_dims(x, {i, zero_index(x)}, {1, column_count(x)}) : x;
+Handle index_of(const Handle& x, const Dim& value) { return convert(x.builder().size(value), kInt32); }
+
+Handle rows(const Handle& x, const Handle& first, int64_t count) {
+  return x.valid() ? dynamic_slice_in_minor_dims(x, {first, zero_index(x)}, {count, column_count(x)}) : x;
 }
 
-Handle column(const Handle& x, const Handle& j) {
-  return x.valid() ? dynamic_slice_in_minor_dims(x, {zero_index(x), j}, {row_count(x), 1}) : x;
+Handle columns(const Handle& x, const Handle& first, int64_t count) {
+  return x.valid() ? dynamic_slice_in_minor_dims(x, {zero_index(x), first}, {row_count(x), count}) : x;
 }
 
-Handle with_row(const Handle& x, const Handle& i, const Handle& values) {
-  return dynamic_update_slice_in_minor_dims(x, values, {i, zero_index(x)});
+Handle row(const Handle& x, const Handle& i) { return rows(x, i, 1); }
+Handle column(const Handle& x, const Handle& j) { return columns(x, j, 1); }
+
+Handle with_rows(const Handle& x, const Handle& first, const Handle& values) {
+  return dynamic_update_slice_in_minor_dims(x, values, {first, zero_index(x)});
+}
+
+Handle top_left(const Handle& x, const Dim& height, const Dim& width) {
+  return slice_in_minor_dims(x, {0, 0}, {height, width});
+}
+
+bool is_blocked(const Dim& size) { return size.upper_bound() > kLargestUnblocked; }
+Dim whole_blocks(const Dim& size) { return kBlock * max(ceil_div(size, kBlock), 1); }
+
+// x with zeros below it and on its right.
+Handle padded_to(const Handle& x, const Dim& height, const Dim& width) {
+  const Shape high = extended(Shape(x.rank() - 2, 0), {height - row_count(x), width - column_count(x)});
+  return pad(x, 0, Shape(x.rank(), 0), high);
+}
+
+Handle padded_to_blocks(const Handle& x) {
+  return padded_to(x, whole_blocks(row_count(x)), whole_blocks(column_count(x)));
+}
+
+// How many of `size` rows lie in the block from `start`.
+Handle rows_in_block(const Handle& start, const Dim& size) {
+  return minimum(index_of(start, size) - start, kBlock);
 }
 
 Handle widened(const Handle& x) { return is_half(x.dtype()) ? convert(x, kFloat32) : x; }
 
-// Runs `step` for each i32 from 0 up to but without `count`.
-Handles repeat(const Dim& count, Handles state,
-               absl::FunctionRef<Handles(const Handle&, const Handles&)> step) {
-  if (count == 0) return state;
-  Builder& builder = state.front().builder();
-  const Handle end = convert(builder.size(count), kInt32);
-  state.push_back(builder.scalar(0, kInt32));
+using LoopBody = absl::FunctionRef<Handles(const Handle& index, const Handles& state)>;
+
+// Runs `body` for the i32s 0, `stride` and so on, up to but without `end`.
+Handles repeat(const Handle& end, int64_t stride, Handles state, LoopBody body) {
+  state.push_back(zero_index(end));
   state = while_loop(
       state, [&](const Handles& now) { return lt(now.back(), end); },
       [&](const Handles& now) {
-        Handles next = step(now.back(), now);
-        next.push_back(now.back() + 1);
+        Handles next = body(now.back(), now);
+        next.push_back(now.back() + stride);
         return next;
       });
   state.pop_back();
   return state;
+}
+
+// x - left * right, with only the first `depth` columns of `left`, which are whole blocks.
+Handle minus_product(const Handle& x, const Handle& left, const Handle& right, const Handle& depth) {
+  return repeat(depth, kBlock, {x}, [&](const Handle& k, const Handles& state) {
+    return Handles{state[0] - matmul(columns(left, k, kBlock), rows(right, k, kBlock))};
+  })[0];
 }
 
 // Keeps a nonzero `info`; else gives step + 1 where `failed`.
@@ -79,23 +116,153 @@ absl::Status check_system(const char* op_name, const Handle& a, const Handle& b,
                  op_name, b.type().to_string(), a.type().to_string(), left_side ? "rows" : "columns");
 }
 
-// Row i of the result is row rows[i] of x.
-Handle permute_rows(const Handle& x, const Handle& rows) {
-  return torch_gather(x, broadcast_to(rows, x.shape()), -2);
+// Row i of the result is row order[i] of x.
+Handle permute_rows(const Handle& x, const Handle& order) {
+  return torch_gather(x, broadcast_to(order, x.shape()), -2);
 }
 
-// Solves a * x = b one row of x at a time.
-Handle substitute(const Handle& a, const Handle& b, bool lower, bool unit_diagonal) {
+// Solves a * x = b for the lower triangle of a, one row of x at a time. Rows from `count` on are 0.
+Handle substitute_rows(const Handle& a, const Handle& b, const Handle& count, bool unit_diagonal) {
+  if (!a.valid() || row_count(a) == 0) return b;
   Builder& builder = a.builder();
-  const Dim& size = row_count(a);
-  const auto step = [&](const Handle& count, const Handles& state) {
-    const Handle i = lower ? count : convert(builder.size(size - 1), kInt32) - count;
+  const auto step = [&](const Handle& i, const Handles& state) {
     const Handle coefficients = row(a, i);
-    const Handle j = column_numbers(builder, size);
-    const Handle rest = row(b, i) - matmul(select(lower ? lt(j, i) : gt(j, i), coefficients, 0), state[0]);
-    return Handles{with_row(state[0], i, unit_diagonal ? rest : rest / column(coefficients, i))};
+    const Handle is_known = lt(column_numbers(builder, row_count(a)), i);
+    const Handle rest = row(b, i) - matmul(select(is_known, coefficients, 0), state[0]);
+    return Handles{with_rows(state[0], i, unit_diagonal ? rest : rest / column(coefficients, i))};
   };
-  return repeat(size, {builder.full(0, b.type())}, step)[0];
+  return repeat(count, 1, {builder.full(0, b.type())}, step)[0];
+}
+
+// The same for any size.
+Handle substitute(const Handle& a, const Handle& b, bool unit_diagonal) {
+  const Dim& size = row_count(a);
+  if (!is_blocked(size)) return substitute_rows(a, b, index_of(a, size), unit_diagonal);
+  const Handle matrix = padded_to_blocks(a);
+  const auto step = [&](const Handle& start, const Handles& state) {
+    const Handle strip = rows(matrix, start, kBlock);
+    const Handle rest = minus_product(rows(state[0], start, kBlock), strip, state[0], start);
+    const Handle solved =
+        substitute_rows(columns(strip, start, kBlock), rest, rows_in_block(start, size), unit_diagonal);
+    return Handles{with_rows(state[0], start, solved)};
+  };
+  const Handle x =
+      repeat(index_of(a, size), kBlock, {padded_to(b, whole_blocks(size), column_count(b))}, step)[0];
+  return top_left(x, size, column_count(b));
+}
+
+// `count` rows of the transposed Cholesky factor, from row `start` on, and the new `info`. `strip` is those
+// rows of the matrix, less what the factor's earlier rows account for.
+Handles cholesky_rows(const Handle& strip, const Handle& start, const Handle& count, const Handle& info) {
+  Builder& builder = strip.builder();
+  const auto step = [&](const Handle& r, const Handles& state) {
+    const Handle& upper = state[0];
+    const Handle i = start + r;
+    const Handle rest = row(strip, r) - matmul(matrix_transpose(column(upper, i)), upper);
+    const Handle pivot = column(rest, i);
+    const Handle positive = gt(pivot, 0);
+    const Handle diagonal = select(positive, sqrt(pivot), NAN);
+    const Handle j = column_numbers(builder, column_count(rest));
+    const Handle values = select(gt(j, i), rest / diagonal, select(eq(j, i), diagonal, 0));
+    return Handles{with_rows(upper, r, values), first_failure(state[1], ~positive, i)};
+  };
+  return repeat(count, 1, {builder.full(0, strip.type()), info}, step);
+}
+
+// The factor is built transposed, so that what each step makes is contiguous.
+Handles cholesky_upper(const Handle& a, const Handle& info) {
+  const Dim& size = row_count(a);
+  if (size == 0) return {a, info};
+  if (!is_blocked(size)) return cholesky_rows(a, zero_index(a), index_of(a, size), info);
+  const auto step = [&](const Handle& start, const Handles& state) {
+    const Handle& upper = state[0];
+    const Handle above = matrix_transpose(columns(upper, start, kBlock));
+    const Handle strip = minus_product(rows(upper, start, kBlock), above, upper, start);
+    const Handles next = cholesky_rows(strip, start, rows_in_block(start, size), state[1]);
+    return Handles{with_rows(upper, start, next[0]), next[1]};
+  };
+  const Handles state = repeat(index_of(a, size), kBlock, {padded_to_blocks(a), info}, step);
+  return {top_left(state[0], size, size), state[1]};
+}
+
+// x with two columns of each matrix swapped. `other` has a position for each matrix.
+Handle swap_columns(const Handle& x, const Handle& k, const Handle& other) {
+  if (!x.valid()) return x;
+  const int64_t last = x.rank() - 1;
+  const Handle is_first = eq(column_numbers(x.builder(), 2), 0);
+  const Shape shape = extended(batch_of(x), {row_count(x), 2});
+  const Handle pair = torch_gather(x, broadcast_to(select(is_first, k, other), shape), last);
+  Ints along = dim_range(0, last);
+  along.push_back(-1);
+  return scatter(x, pair, {broadcast_to(select(is_first, other, k), shape)}, {last}, along);
+}
+
+// An LU factorization under way. The pivots and the permutation are columns.
+LuFactors lu_state(const Handles& state) { return {state[0], state[1], state[2], state[3]}; }
+
+// Takes `count` steps of elimination, from step `start` on. `from.packed` holds only the columns from `start`
+// on, and only its first `height` rows are not padding. The permutation is that of these steps alone.
+LuFactors eliminate_columns(const LuFactors& from, const Handle& start, const Handle& count,
+                            const Dim& height) {
+  if (!from.packed.valid()) return from;
+  Builder& builder = start.builder();
+  // The columns are worked on as rows, which are contiguous.
+  const Handle i = column_numbers(builder, row_count(from.packed));
+  const Handle j = row_numbers(builder, column_count(from.packed));
+  const Shape batch = batch_of(from.packed);
+  const auto step = [&](const Handle& c, const Handles& state) {
+    const Handle k = start + c;
+    const Handle is_candidate = ge(i, k) & lt(i, index_of(k, height));
+    const Handle magnitudes = select(is_candidate, abs(row(state[0], c)), -1);
+    const Handle best = reshape(argmax(magnitudes, from.packed.rank() - 1, kInt32), extended(batch, {1, 1}));
+    const Handle swapped = swap_columns(state[0], k, best);
+    const Handle pivot_row = column(swapped, k);
+    const Handle pivot = row(pivot_row, c);
+    const Handle factors = row(swapped, c) / select(gt(i, k) & ne(pivot, 0), pivot, 1);
+    const Handle eliminated = select(gt(i, k) & gt(j, c), swapped - factors * pivot_row, swapped);
+    return Handles{with_rows(eliminated, c, factors), with_rows(state[1], k, best),
+                   swap_columns(state[2], k, best), first_failure(state[3], eq(pivot, 0), k)};
+  };
+  const Handle order = broadcast_to(i, extended(batch, {1, row_count(from.packed)}));
+  const Handles state =
+      repeat(count, 1, {matrix_transpose(from.packed), from.pivots, order, from.info}, step);
+  return {matrix_transpose(state[0]), state[1], matrix_transpose(state[2]), state[3]};
+}
+
+// Eliminates the block of columns from `start`, and brings the rest of the padded matrix up to date.
+Handles eliminate_block(const LuFactors& from, const Handle& start, const Dim& steps, const Dim& height) {
+  Builder& builder = start.builder();
+  const Handle count = rows_in_block(start, steps);
+  const LuFactors block = eliminate_columns({columns(from.packed, start, kBlock), from.pivots, {}, from.info},
+                                            start, count, height);
+  const Handle permuted = permute_rows(from.packed, block.permutation);
+  const Handle upper = substitute_rows(rows(block.packed, start, kBlock), rows(permuted, start, kBlock),
+                                       count, /*unit_diagonal=*/true);
+  const Handle is_right = ge(column_numbers(builder, column_count(from.packed)), start + kBlock);
+  const Handle is_below = ge(row_numbers(builder, row_count(from.packed)), start + kBlock);
+  Handle packed = select(is_right & is_below, permuted - matmul(block.packed, upper), permuted);
+  packed = with_rows(packed, start, select(is_right, upper, rows(packed, start, kBlock)));
+  packed = dynamic_update_slice_in_minor_dims(packed, block.packed, {zero_index(start), start});
+  return {packed, block.pivots, permute_rows(from.permutation, block.permutation), block.info};
+}
+
+LuFactors eliminate(const Handle& a, const Dim& steps) {
+  Builder& builder = a.builder();
+  const Shape batch = batch_of(a);
+  const Dim& height = row_count(a);
+  const Handle matrix = is_blocked(steps) ? padded_to_blocks(a) : a;
+  const Handle order = row_numbers(builder, row_count(matrix));
+  const Handles first = {matrix, builder.full(0, {kInt32, extended(batch, {steps, 1})}),
+                         broadcast_to(order, extended(batch, order.shape())),
+                         builder.full(0, {kInt32, batch})};
+  if (steps == 0) return lu_state(first);
+  if (!is_blocked(steps))
+    return eliminate_columns(lu_state(first), zero_index(a), index_of(a, steps), height);
+  const Handles last =
+      repeat(index_of(a, steps), kBlock, first, [&](const Handle& start, const Handles& state) {
+        return eliminate_block(lu_state(state), start, steps, height);
+      });
+  return {top_left(last[0], height, column_count(a)), last[1], top_left(last[2], height, 1), last[3]};
 }
 
 }  // namespace
@@ -107,26 +274,12 @@ Handle matrix_transpose(const Handle& x) {
   return transpose(x, order);
 }
 
-// Builds the transposed factor, whose rows are contiguous.
 CholeskyFactor cholesky(const Handle& a) {
   Builder& builder = a.builder();
   if (const absl::Status status = check_matrices("cholesky", a, true); !status.ok()) {
     return {builder.fail(status), builder.fail(status)};
   }
-  const Handle matrix = widened(a);
-  const auto step = [&](const Handle& i, const Handles& state) {
-    const Handle& upper = state[0];
-    const Handle rest =
-        matrix_transpose(column(matrix, i)) - matmul(matrix_transpose(column(upper, i)), upper);
-    const Handle pivot = column(rest, i);
-    const Handle positive = gt(pivot, 0);
-    const Handle diagonal = select(positive, sqrt(pivot), NAN);
-    const Handle j = column_numbers(builder, column_count(a));
-    const Handle values = select(gt(j, i), rest / diagonal, select(eq(j, i), diagonal, 0));
-    return Handles{with_row(upper, i, values), first_failure(state[1], ~positive, i)};
-  };
-  const Handles state =
-      repeat(row_count(a), {builder.full(0, matrix.type()), builder.full(0, {kInt32, batch_of(a)})}, step);
+  const Handles state = cholesky_upper(matrix_transpose(widened(a)), builder.full(0, {kInt32, batch_of(a)}));
   return {convert(matrix_transpose(state[0]), a.dtype()), state[1]};
 }
 
@@ -138,27 +291,9 @@ LuFactors lu(const Handle& a) {
   }
   const Shape batch = batch_of(a);
   const Dim steps = min(row_count(a), column_count(a));
-  const Handle i = row_numbers(builder, row_count(a));
-  const Handle j = column_numbers(builder, column_count(a));
-  const auto step = [&](const Handle& k, const Handles& state) {
-    const Handle magnitudes = select(ge(i, k), abs(column(state[0], k)), -1);
-    const Handle best = reshape(argmax(magnitudes, a.rank() - 2, kInt32), extended(batch, {1, 1}));
-    const Handle rows = select(eq(i, k), best, select(eq(i, best), k, i));
-    const Handle swapped = permute_rows(state[0], rows);
-    const Handle pivot_row = row(swapped, k);
-    const Handle pivot = column(pivot_row, k);
-    const Handle factors = column(swapped, k) / select(eq(pivot, 0), 1, pivot);
-    const Handle eliminated = select(eq(j, k), factors, swapped - factors * pivot_row);
-    return Handles{select(gt(i, k) & ge(j, k), eliminated, swapped), with_row(state[1], k, best),
-                   permute_rows(state[2], rows), first_failure(state[3], eq(pivot, 0), k)};
-  };
-  const Handles state =
-      repeat(steps,
-             {widened(a), builder.full(0, {kInt32, extended(batch, {steps, 1})}),
-              broadcast_to(i, extended(batch, {row_count(a), 1})), builder.full(0, {kInt32, batch})},
-             step);
-  return {convert(state[0], a.dtype()), reshape(state[1], extended(batch, {steps})),
-          reshape(state[2], extended(batch, {row_count(a)})), state[3]};
+  const LuFactors factors = eliminate(widened(a), steps);
+  return {convert(factors.packed, a.dtype()), reshape(factors.pivots, extended(batch, {steps})),
+          reshape(factors.permutation, extended(batch, {row_count(a)})), factors.info};
 }
 
 Handle triangular_solve(const Handle& a, const Handle& b, TriangularSystem system) {
@@ -170,7 +305,12 @@ Handle triangular_solve(const Handle& a, const Handle& b, TriangularSystem syste
   const Handle matrix = widened(flipped ? matrix_transpose(a) : a);
   const Handle right = widened(system.left_side ? b : matrix_transpose(b));
   if (!matrix.valid() || !right.valid()) return right;
-  const Handle x = substitute(matrix, right, system.lower != flipped, system.unit_diagonal);
+  // With the equations and the unknowns in reverse order, an upper triangle is a lower one.
+  const bool is_lower = system.lower != flipped;
+  const Ints row_dim = is_lower ? Ints{} : Ints{a.rank() - 2};
+  const Ints both_dims = is_lower ? Ints{} : Ints{a.rank() - 2, a.rank() - 1};
+  const Handle x =
+      reverse(substitute(reverse(matrix, both_dims), reverse(right, row_dim), system.unit_diagonal), row_dim);
   return convert(system.left_side ? x : matrix_transpose(x), b.dtype());
 }
 

@@ -1,5 +1,5 @@
-// Dense linear algebra on the last two dims; the dims before them are a batch. Each routine is one loop of
-// vectorizable steps, O(n^3) in all. f16 and bf16 compute in f32.
+// Dense linear algebra on the last two dims; the dims before them are a batch. Each routine takes O(n^3)
+// steps, for large matrices mostly in products, in code of a fixed size. f16 and bf16 compute in f32.
 #pragma once
 
 #include "lazuli/ir/builder.h"

@@ -30,6 +30,8 @@ def draw_chart(speedups: dict[str, float], path: pathlib.Path) -> None:
     axes.invert_yaxis()
     axes.spines[["top", "right"]].set_visible(False)
     axes.set_title("Lazuli's speed over the fastest of XLA:CPU, TorchInductor and PyTorch eager")
-    axes.legend(title="Geometric mean", loc="lower right", frameon=False)
+    figure.legend(
+        title="Geometric means", loc="outside lower center", ncols=len(THROUGHPUT_GROUPS), frameon=False
+    )
     path.parent.mkdir(exist_ok=True)
     figure.savefig(path, metadata={"Date": None})
