@@ -53,8 +53,8 @@ struct Loops {
 
   // The accesses are volatile, so that each is made although nothing uses the values.
   [[gnu::always_inline]] static void stream(const Probe& probe) {
-    const auto* from = reinterpret_cast<const volatile Words*>(probe.from);
-    auto* to = reinterpret_cast<volatile Words*>(probe.to);
+    const volatile Words* from = reinterpret_cast<const volatile Words*>(probe.from);
+    volatile Words* to = reinterpret_cast<volatile Words*>(probe.to);
     const int64_t vectors = probe.bytes / Bytes;
     for (int64_t first = 0; first < vectors; first += kVectorsPerUnit) {
 #pragma GCC unroll 16
