@@ -32,6 +32,16 @@ std::strong_ordering compare_monomials(const Term& a, const Term& b) {
   return std::strong_ordering::equal;
 }
 
+std::strong_ordering compare_polynomials(const Index& a, const Index& b) {
+  const auto compare_terms = [](const Term& x, const Term& y) {
+    const auto order = compare_monomials(x, y);
+    return order != 0 ? order : x.coefficient <=> y.coefficient;
+  };
+  const auto order = std::lexicographical_compare_three_way(
+      a.terms().begin(), a.terms().end(), b.terms().begin(), b.terms().end(), compare_terms);
+  return order != 0 ? order : a.constant() <=> b.constant();
+}
+
 Index rebuild(Atom::Kind kind, const Index& first, const Index& second) {
   if (kind == Atom::Kind::kFloorDiv) return floor_div(first, second);
   return kind == Atom::Kind::kMin ? min(first, second) : max(first, second);
@@ -64,7 +74,9 @@ std::strong_ordering compare_atoms(const Atom& a, const Atom& b) {
   if (a.kind != b.kind) return a.kind <=> b.kind;
   if (a.id != b.id) return a.id <=> b.id;
   if (a.name != b.name) return a.name <=> b.name;
-  return a.hash <=> b.hash;
+  // By structure, so that expressions over renamed variables keep their order.
+  if (a.first != b.first) return compare_polynomials(a.first, b.first);
+  return compare_polynomials(a.second, b.second);
 }
 
 Index make_atom(Atom atom) {

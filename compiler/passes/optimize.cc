@@ -87,6 +87,7 @@ absl::StatusOr<GraphPtr> optimize(const Graph& graph) {
       LAZULI_ASSIGN_OR_RETURN(result, NestedRun(step).run(*result));
     }
   }
+  LAZULI_ASSIGN_OR_RETURN(result, NestedRun({share_extrema}).run(*result));
   // Last, because it counts uses, which are final only after equal nodes have merged.
   return NestedRun({contract_products}).run(*result);
 }

@@ -21,6 +21,9 @@ absl::StatusOr<ir::GraphPtr> prune_control_flow(const ir::Graph& graph);
 // Copies out the trips of short elementwise loops on large state, if constants decide their number.
 absl::StatusOr<ir::GraphPtr> unroll_loops(const ir::Graph& graph);
 
+// A maximum or minimum is taken from the argmax or argmin of the same values, if there is one.
+absl::StatusOr<ir::GraphPtr> share_extrema(const ir::Graph& graph);
+
 // Merges a product that has one use into that use: a sum becomes a dot, and an addition an fma.
 absl::StatusOr<ir::GraphPtr> contract_products(const ir::Graph& graph);
 

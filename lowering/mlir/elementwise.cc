@@ -50,6 +50,18 @@ Term float_extremum(const plan::Target& target, Op op, Term x, Term y) {
   return nan_where(is_nan(y), larger);
 }
 
+// Given the divisor's reciprocal, one correction rounds a quotient correctly (Brisebarre, Muller and Raina,
+// 2004), if no step overflows or underflows. That is certain for an integer over a moderate constant.
+Term quotient(const plan::Target& target, Term x, Term y) {
+  const std::optional<double> divisor = y.as_constant();
+  const bool is_whole = mlir::isa_and_nonnull<arith::SIToFPOp, arith::UIToFPOp>(x.value().getDefiningOp());
+  const bool is_moderate = divisor && std::abs(*divisor) > 0x1p-40 && std::abs(*divisor) < 0x1p40;
+  if (!is_whole || !is_moderate || !target.has_fma()) return x / y;
+  const double reciprocal = x.width() == 32 ? 1 / static_cast<float>(*divisor) : 1 / *divisor;
+  const Term rough = x * reciprocal;
+  return fma(fma(rough, -*divisor, x), reciprocal, rough);
+}
+
 // The ops that can give a value between those of f16 or bf16.
 Term inexact_float_op(const plan::Target& target, Op op, llvm::ArrayRef<Term> operands) {
   const Term x = operands.front();
@@ -62,7 +74,7 @@ Term inexact_float_op(const plan::Target& target, Op op, llvm::ArrayRef<Term> op
     case Op::kMul:
       return x * y;
     case Op::kDiv:
-      return x / y;
+      return quotient(target, x, y);
     case Op::kFma:
       return fma(x, operands[1], y);
     case Op::kSqrt:

@@ -78,10 +78,11 @@ class StatementEmitter {
 
   void emit(const plan::Prefetch& hint) {
     constexpr int kRead = 0;
+    constexpr int kFirstLevel = 3;
     constexpr int kSecondLevel = 2;
     constexpr int kData = 1;
     const mlir::Value address = values_.address(hint.buffer, hint.address);
-    make<mlir::LLVM::Prefetch>(builder_, address, kRead, kSecondLevel, kData);
+    make<mlir::LLVM::Prefetch>(builder_, address, kRead, hint.is_soon ? kFirstLevel : kSecondLevel, kData);
   }
 
   void emit(const plan::SortRow& sort) {

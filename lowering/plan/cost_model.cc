@@ -5,6 +5,11 @@
 #include <cmath>
 #include <numeric>
 #include <ranges>
+#include "lazuli/lowering/plan/cache_blocks.h"
+#include "lazuli/lowering/plan/constant_panels.h"
+#include "lazuli/lowering/plan/loops.h"
+#include "lazuli/lowering/plan/plan.h"
+#include "lazuli/lowering/plan/tuning.h"
 
 namespace lazuli::plan {
 namespace {
@@ -25,7 +30,6 @@ constexpr double kHiddenLatency = 24;
 constexpr double kIdleTileShare = 2.0 / 3;
 constexpr double kSpill = 2;
 constexpr double kMostTemporaries = 3;
-constexpr double kLargestPanel = 1024 * 1024;
 
 bool has(uint64_t set, int loop) { return loop >= 0 && (set >> loop & 1) != 0; }
 
@@ -35,6 +39,8 @@ uint64_t loops_of(const Variables& variables, std::span<const Loop> loops) {
     set |= uint64_t{std::ranges::binary_search(variables, loops[i].id())} << i;
   return set;
 }
+
+}  // namespace
 
 int widest_bytes(const Exprs& exprs, const Stage& stage) {
   int bytes = 1;
@@ -53,8 +59,6 @@ int widest_bytes(const Exprs& exprs, const Stage& stage) {
   for (const Write& write : stage.writes) count(write.value->dtype);
   return std::min(bytes, 4);
 }
-
-}  // namespace
 
 CostModel::CostModel(const Workspace& workspace, const Stage& stage) : workspace_(workspace), stage_(stage) {
   native_width_ = workspace.target.vector_bytes / widest_bytes(workspace.exprs, stage);
@@ -82,6 +86,7 @@ CostModel::CostModel(const Workspace& workspace, const Stage& stage) : workspace
       inside_reductions.insert(inner);
       if (!expr->fold.of_products || inner != expr->inputs().front()) add(inner, loops, reduction.body);
     }
+    mark_operands(reduction);
   }
   absl::flat_hash_map<ExprRef, double> ready_at;
   for (const ExprRef expr : all) {
@@ -96,6 +101,44 @@ CostModel::CostModel(const Workspace& workspace, const Stage& stage) : workspace
   }
   for (const Write& write : stage.writes)
     operations_.push_back(describe_access(write.address, write.value->dtype, stage.loops));
+  can_block_ = can_block_for_cache(workspace.exprs, stage);
+
+  order_loops();
+}
+
+void CostModel::mark_operands(Reduction& reduction) const {
+  absl::flat_hash_map<ExprRef, ExprRef> operand_of;
+  for (Operation& operation : std::views::reverse(reduction.body)) {
+    const bool is_reusable = (operation.loops & reduction.loops) != reduction.loops;
+    ExprRef& operand = operand_of[operation.expr];
+    if (operand == nullptr && (is_reusable || !operation.strides.empty())) operand = operation.expr;
+    operation.operand = operand;
+    for (const ExprRef inner : operation.expr->operands) {
+      if (operation.operand != nullptr) operand_of.try_emplace(inner, operation.operand);
+    }
+  }
+}
+
+// The largest operand of the reductions is read once, if reading it again would miss the cache.
+void CostModel::order_loops() {
+  order_.resize(stage_.loops.size());
+  std::iota(order_.begin(), order_.end(), 0);
+  double most_bytes = static_cast<double>(workspace_.target.l1_bytes);
+  LoopSet outer = 0;
+  for (const Reduction& reduction : reductions_) {
+    for (const Operation& load : reduction.body) {
+      double bytes = load.strides.empty() ? 0 : load.bytes * trips_of(reduction.expr->loops);
+      for (const size_t i : order_) bytes *= has(load.loops, static_cast<int>(i)) ? stage_.loops[i].trips : 1;
+      if (bytes > most_bytes) std::tie(most_bytes, outer) = std::pair(bytes, load.loops);
+    }
+  }
+  const auto must_stay = [&](const Loop& loop) {
+    return (loop.ordered && stage_.kind != Stage::Kind::kTotal) ||
+           (!has(outer, static_cast<int>(&loop - stage_.loops.data())) &&
+            shapes_other_loops(workspace_.exprs, stage_, loop));
+  };
+  if (outer == 0 || std::ranges::any_of(stage_.loops, must_stay)) return;
+  std::ranges::stable_partition(order_, [&](size_t i) { return has(outer, static_cast<int>(i)); });
 }
 
 CostModel::Operation CostModel::describe(ExprRef expr, std::span<const Loop> loops) const {
@@ -130,6 +173,15 @@ double CostModel::registers(int bytes, int width) const {
   return std::max(1.0, static_cast<double>(bytes) * width / workspace_.target.vector_bytes);
 }
 
+// How many neighbouring elements a tile accesses side by side, apart from its lanes.
+int64_t CostModel::unrolled_run(const Operation& access, const std::vector<Tile>& tiles) {
+  int64_t run = access.neighbours;
+  for (size_t i = 0; i < tiles.size(); ++i) {
+    if (access.strides[i] == 1 && tiles[i].width == 1) run *= tiles[i].unroll;
+  }
+  return run;
+}
+
 // For one vector of `width` lanes along `lane_loop`.
 double CostModel::cycles_of(const Operation& operation, const std::vector<Tile>& tiles, int lane_loop,
                             int width) const {
@@ -142,10 +194,7 @@ double CostModel::cycles_of(const Operation& operation, const std::vector<Tile>&
   if (stride == 0 || stride == 1) return dense;
   if (stride == -1) return dense + kShuffle * count;
 
-  int64_t run = operation.neighbours;
-  for (size_t i = 0; i < tiles.size(); ++i) {
-    if (operation.strides[i] == 1 && tiles[i].width == 1) run *= tiles[i].unroll;
-  }
+  const int64_t run = unrolled_run(operation, tiles);
   if (stride > 0 && stride <= kLongestShuffledStride && (!is_store || run >= stride)) {
     return dense + kShuffle * count * static_cast<double>(stride);
   }
@@ -169,27 +218,36 @@ double CostModel::copies(const Schedule& schedule, LoopSet loops, int unrolled_l
   return count;
 }
 
+bool CostModel::gains_from_panel(const Schedule& schedule, const Reduction& reduction,
+                                 const Operation& operand, double reuses) const {
+  const int vector_loop = schedule.vector_loop();
+  const Tile& tile = schedule.tiles[vector_loop];
+  if (copies(schedule, operand.loops, -1) != tile.unroll) return false;
+  const double length = trips_of(reduction.expr->loops);
+  const double bytes = length * tile.size() * byte_width(operand.expr->dtype);
+  if (!can_block_ && bytes > 2 * static_cast<double>(workspace_.target.l2_bytes)) return false;
+  if (operand.strides.empty()) return reuses >= 2 && operand.expr->dtype != kBool;
+  const bool is_dense = operand.strides[vector_loop] == 1;
+  if (is_dense && reduction.expr->loops.size() == 1 && std::abs(operand.strides.back()) <= 2 * tile.size())
+    return false;
+  if (is_packable_constant(workspace_, operand.expr)) return true;
+  return is_dense ? reuses >= 3 && length >= 32 : reuses >= 2;
+}
+
 void CostModel::choose_panels(Schedule& schedule, const Reduction& reduction, int vector_loop) const {
   const size_t rank = stage_.loops.size();
-  const double length = trips_of(reduction.expr->loops);
-  for (const Operation& load : reduction.body) {
-    if (load.strides.empty() || !has(load.loops, vector_loop)) continue;
+  for (const Operation& operand : reduction.body) {
+    if (operand.operand != operand.expr || !has(operand.loops, vector_loop)) continue;
     std::vector<size_t> order(rank);
     std::iota(order.begin(), order.end(), 0);
-    const auto reusers =
-        std::ranges::stable_partition(order, [&](size_t i) { return has(load.loops, static_cast<int>(i)); });
+    const auto reusers = std::ranges::stable_partition(
+        order, [&](size_t i) { return has(operand.loops, static_cast<int>(i)); });
     const size_t depth = rank - reusers.size();
     double reuses = 1;
     for (const size_t i : reusers) reuses *= turns(schedule, i);
-    const int size = schedule.tiles[vector_loop].size();
-    const bool is_dense = load.strides[vector_loop] == 1;
-    const bool is_compact = reduction.expr->loops.size() == 1 && std::abs(load.strides.back()) <= 2 * size;
-    if (is_dense ? is_compact || reuses < 3 || length < 32 : reuses < 2) continue;
-    if (copies(schedule, load.loops, -1) != schedule.tiles[vector_loop].unroll ||
-        length * size * load.bytes > kLargestPanel)
-      continue;
+    if (!gains_from_panel(schedule, reduction, operand, reuses)) continue;
     if (!schedule.packed.empty() && (order != schedule.order || depth != schedule.panel_depth)) continue;
-    schedule.packed.push_back(load.expr);
+    schedule.packed.push_back(operand.expr);
     schedule.order = std::move(order);
     schedule.panel_depth = depth;
   }
@@ -218,20 +276,29 @@ CostModel::Price CostModel::price_reduction(const Schedule& schedule, const Redu
   for (const Operation& operation : reduction.body) {
     const double count = copies(schedule, operation.loops, unrolled_lanes);
     double cycles = cycles_of(operation, schedule.tiles, lane_loop, width);
-    const bool is_packed = !has_own_lanes && std::ranges::count(schedule.packed, operation.expr) > 0;
+    const bool is_packed = !has_own_lanes && std::ranges::count(schedule.packed, operation.operand) > 0;
     if (is_packed) {
       double reuses = 1;
       for (const size_t i : std::span(schedule.order).subspan(schedule.panel_depth))
         reuses *= turns(schedule, i);
-      const bool is_transposed = std::ranges::count(operation.strides, 1) > 0 && cycles > 3 * kShuffle;
-      cycles = kLoad + (kStore + (is_transposed ? 3 * kShuffle : cycles)) / reuses;
+      const bool is_transposed = std::ranges::count(operation.strides, 1) > 0 &&
+                                 operation.strides[lane_loop] != kIrregular && cycles > 3 * kShuffle;
+      const bool is_whole = operation.expr == operation.operand;
+      const double packing = (is_whole ? kStore : 0) + (is_transposed ? 3 * kShuffle : cycles);
+      cycles = (is_whole ? kLoad : 0) +
+               (is_packable_constant(workspace_, operation.operand) ? 0 : packing / reuses);
     }
     // A walk down columns fetches ahead badly, unless each step covers much of a row.
     if (!has_own_lanes && !is_packed && has(operation.loops, lane_loop) && !operation.strides.empty() &&
         std::abs(operation.strides.back()) > schedule.tiles[lane_loop].size()) {
       cycles += kRowJump / schedule.tiles[lane_loop].unroll;
     }
-    if (operation.strides.empty() && has(operation.loops, lane_loop)) ++temporaries;
+    // Broadcasts from distant rows fetch a line each, unless they are neighbours.
+    if (!is_packed && !has(operation.loops, lane_loop) && !operation.strides.empty() &&
+        std::abs(operation.strides.back()) >= kCacheLine / operation.bytes) {
+      cycles += kLoad / static_cast<double>(unrolled_run(operation, schedule.tiles));
+    }
+    if (!is_packed && operation.strides.empty() && has(operation.loops, lane_loop)) ++temporaries;
     turn.cycles += count * cycles;
     turn.instructions += count * cycles / kInstruction;
     if (count < rows && has(operation.loops, lane_loop)) shared_vectors = std::max(shared_vectors, count);
@@ -280,23 +347,18 @@ CostModel::Price CostModel::schedule_reduction(Schedule& schedule, const Reducti
 }
 
 Schedule CostModel::complete(std::vector<Tile> tiles) const {
-  Schedule schedule{.tiles = std::move(tiles)};
-  schedule.order.resize(stage_.loops.size());
-  std::iota(schedule.order.begin(), schedule.order.end(), 0);
-  const auto has_lanes =
-      std::ranges::find_if(schedule.tiles, [](const Tile& tile) { return tile.width > 1; });
-  const int vector_loop =
-      has_lanes == schedule.tiles.end() ? -1 : static_cast<int>(has_lanes - schedule.tiles.begin());
-  const int width = vector_loop < 0 ? 1 : has_lanes->width;
-
+  Schedule schedule{.tiles = std::move(tiles), .order = order_};
+  const int vector_loop = schedule.vector_loop();
+  const Tile lanes = vector_loop < 0 ? Tile() : schedule.tiles[vector_loop];
+  const int width = lanes.width;
   double all_turns = 1;
   for (size_t i = 0; i < stage_.loops.size(); ++i) all_turns *= turns(schedule, i);
   // The last tile of the vector loop has only the vectors that it needs.
   double fill = 1;
   if (vector_loop >= 0) {
-    const double unit = has_lanes->tail_width > 0 ? has_lanes->tail_width : width;
+    const double unit = lanes.tail_width > 0 ? lanes.tail_width : width;
     fill = std::ceil(stage_.loops[vector_loop].trips / unit) * unit /
-           (turns(schedule, vector_loop) * has_lanes->size());
+           (turns(schedule, vector_loop) * lanes.size());
   }
   // The core overlaps most of a chain with the next turn's; a vector of several registers shares the rest.
   schedule.cycles = all_turns * (kLoopTurn + std::max(0.0, latency_ - kHiddenLatency) / 4);

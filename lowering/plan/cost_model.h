@@ -4,6 +4,9 @@
 
 namespace lazuli::plan {
 
+// The bytes of a lane: those of the widest type that matters to the stage.
+int widest_bytes(const Exprs& exprs, const Stage& stage);
+
 // Estimates the cycles of a stage under different tiles.
 class CostModel {
  public:
@@ -30,6 +33,8 @@ class CostModel {
     int bytes = 0;
     double cycles = 0;             // For each register, if it is no access.
     std::vector<int64_t> strides;  // Of an access, for each loop.
+    // In a reduction: the largest expression around this one that a loop of the stage could reuse.
+    ExprRef operand = nullptr;
     int neighbours = 1;            // The accesses at constant distances from this one, itself included.
   };
 
@@ -46,11 +51,15 @@ class CostModel {
 
   Operation describe(ExprRef expr, std::span<const Loop> loops) const;
   Operation describe_access(const Index& address, DType dtype, std::span<const Loop> loops) const;
+  static int64_t unrolled_run(const Operation& access, const std::vector<Tile>& tiles);
   double cycles_of(const Operation& operation, const std::vector<Tile>& tiles, int lane_loop,
                    int width) const;
   double registers(int bytes, int width) const;
   double turns(const Schedule& schedule, size_t loop) const;
   double copies(const Schedule& schedule, LoopSet loops, int unrolled_lanes) const;
+  void mark_operands(Reduction& reduction) const;
+  void order_loops();
+  bool gains_from_panel(const Schedule& schedule, const Reduction& reduction, const Operation& operand, double reuses) const;
   void choose_panels(Schedule& schedule, const Reduction& reduction, int vector_loop) const;
   Price price_reduction(const Schedule& schedule, const Reduction& reduction, int vector_loop,
                         ReductionSchedule& choice) const;
@@ -60,7 +69,10 @@ class CostModel {
   const Stage& stage_;
   std::vector<Operation> operations_;  // Outside any reduction.
   std::vector<Reduction> reductions_;
+  std::vector<size_t> order_;  // Of the loops, unless panels decide it.
   int native_width_ = 1;
+  bool can_block_ = false;
+  
   double latency_ = 0;  // Of the longest chain of operations outside any reduction.
 };
 

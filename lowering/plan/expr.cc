@@ -126,7 +126,9 @@ ExprRef Exprs::intern(Expr expr) {
     for (const VariableId variable : operand->variables) insert(expr.variables, variable);
   }
   for (const Loop& loop : expr.loops) {
-    for (const VariableId variable : variables_of(loop.end)) insert(expr.variables, variable);
+    for (const Index& bound : {loop.begin, loop.end}) {
+      for (const VariableId variable : variables_of(bound)) insert(expr.variables, variable);
+    }
   }
   for (const Loop& loop : expr.loops) {
     expr.variables.erase(std::remove(expr.variables.begin(), expr.variables.end(), loop.id()),

@@ -54,6 +54,8 @@ struct Loop {
 
   VariableId id() const { return id_of(variable); }
   Index extent() const { return end - begin; }
+  // One more than any value of the variable, whatever range the loop was narrowed to.
+  Index longest() const { return variable.as_atom()->second + 1; }
   bool is_tiny() const { return !ordered && extent().is_constant() && extent().constant() <= kTinyExtent; }
   friend bool operator==(const Loop&, const Loop&) = default;
 };

@@ -83,8 +83,14 @@ ExprList accumulate(Exprs& exprs, const Fold& fold, const ExprList& accumulated,
     // Leaving the two zeros unordered halves the instructions.
     const ExprRef wins =
         exprs.apply(seeks_highest(fold.combiner) ? Op::kGt : Op::kLt, {value, accumulated.front()});
-    return {exprs.select(exprs.apply(Op::kNe, {value, value}), value,
-                         exprs.select(wins, value, accumulated.front()))};
+    const ExprRef best = exprs.select(wins, value, accumulated.front());
+    const ExprRef is_nan = exprs.apply(Op::kNe, {value, value});
+    if (is_half(value->dtype)) return {exprs.select(is_nan, value, best)};
+    // All bits set are a NaN too, and setting them is quicker than a select.
+    const DType bits = value->dtype == kFloat32 ? kInt32 : kInt64;
+    const ExprRef nan_bits = exprs.select(is_nan, exprs.constant(-1, bits), exprs.constant(0, bits));
+    const ExprRef joined = exprs.apply(Op::kOr, {exprs.apply(Op::kBitcast, {best}, bits), nan_bits});
+    return {exprs.apply(Op::kBitcast, {joined}, value->dtype)};
   }
   return {exprs.apply(ir::op_of(fold.combiner), {accumulated.front(), value})};
 }

@@ -112,6 +112,9 @@ class StepBuilder : ElementBuilder {
       } else {
         step.seeds.push_back({step.results.emplace_back(state[i]), initial});
         inputs.writable.insert(state[i]);
+        // Only there can it stay in registers from turn to turn.
+        if (BufferInfo& buffer = workspace_.buffers[state[i]]; buffer.fits_on_stack())
+          buffer.home = BufferInfo::Home::kLocal;
       }
     }
     inputs.parameters = inputs.replaced = state;

@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "lazuli/lowering/plan/element.h"
+#include "lazuli/lowering/plan/tuning.h"
 
 namespace lazuli::plan {
 namespace {
@@ -37,6 +38,14 @@ bool is_free(const ir::Node& node) {
          (kind == ir::OpKind::kView && !has_guards(node));
 }
 
+bool gathers_rows(const ir::Node& node) {
+  if (node.op() != Op::kGather || node.type().rank() < 2) return false;
+  const int64_t last = node.type().rank() - 1;
+  const bool is_large = estimate(node.type().shape[last]) >= tuning::kWideRow ||
+                        node.type().element_count().upper_bound() > tuning::kManyGatheredElements;
+  return node.ints(ir::Attr::kAlong).back() == last && node.type().shape[last] != 1 && is_large;
+}
+
 bool folds_into_index(Op op) {
   return op == Op::kAdd || op == Op::kSub || op == Op::kMul || op == Op::kConvert ||
          (op >= Op::kEq && op <= Op::kSelect);
@@ -66,6 +75,8 @@ class Chooser : ElementBuilder {
     bool is_positional = false;  // It is integer arithmetic on positions, which folds into an index.
     bool ends_reduction =
         false;  // It is a reduction loop, or all that becomes of one: storing it costs nothing more.
+    bool repeats_rows =
+        false;  // It is computed from gathered rows, so it can be far larger than its sources.
     int overwritten_at = INT32_MAX;
     int inlined_ops = 0;
     std::vector<Request> requests;
@@ -93,10 +104,21 @@ class Chooser : ElementBuilder {
     own.ends_reduction =
         needs_reduction_loop(node) ||
         ((is_elementwise || is_free(node)) && std::ranges::any_of(node.operands(), only_reads_reduction));
-    if (own.is_positional || needs_reduction_loop(node) || node.operands().empty()) return;
+    own.repeats_rows =
+        gathers_rows(node) ||
+        ((is_elementwise || is_free(node)) &&
+         std::ranges::any_of(node.operands(), [&](const ir::Value& x) { return facts(x).repeats_rows; }));
+    // Stored, a mask of two numbers would no longer show which positions it rules out.
+    const auto is_number = [](const ir::Value& x) {
+      return x.shape().empty() && x.node->op() == Op::kConstant;
+    };
+    const bool is_mask = node.op() == Op::kSelect && is_positional(node.operand(0)) &&
+                         std::ranges::all_of(node.operands().subspan(1), is_number);
+    if (own.is_positional || is_mask || needs_reduction_loop(node) || node.operands().empty()) return;
     const auto operand_cost = [&](const ir::Value& operand) {
       const Facts& known = facts(operand);
-      const bool is_shared = known.readers > 1 || operand.shape().empty() || node.op() == Op::kExpand;
+      const bool is_shared =
+          known.readers > 1 || operand.shape().empty() || node.op() == Op::kExpand || gathers_rows(node);
       return is_shared ? std::min(known.cost, 1.0) : known.cost;
     };
     double cost = 0;
@@ -154,6 +176,16 @@ class Chooser : ElementBuilder {
     return count;
   }
 
+  // Whether it is the larger operand of a contraction, and so computed once, as its panels are packed.
+  bool is_packed(const Request& request) const {
+    if (request.stage_loops < 2 || request.loops.size() == request.stage_loops) return false;
+    const Loop& columns = request.loops[request.stage_loops - 1];
+    double uses = 1;
+    for (const Loop& loop : request.loops) uses *= varies_with(request, loop) ? 1 : loop.trips;
+    return varies_with(request, columns) && varies_with(request, request.loops.back()) &&
+           uses <= columns.trips;
+  }
+
   // Whether the reader becomes the reduction's last step, element for element.
   bool is_epilogue(const Request& request) const {
     const auto is_plain = [](const Index& x) {
@@ -201,7 +233,7 @@ class Chooser : ElementBuilder {
     return request.stage_kind == Stage::Kind::kScatter &&
            std::ranges::all_of(request.loops,
                                [](const Loop& loop) { return loop.ordered || loop.is_tiny(); }) &&
-           (request.loops.empty() || request.loops.back().trips < kShortestBatchedScatter);
+           (request.loops.empty() || request.loops.back().trips < tuning::kShortestBatchedScatter);
   }
 
   // Empty if the node is inlined.
@@ -227,8 +259,14 @@ class Chooser : ElementBuilder {
     const double elements = estimate(node.type().element_count());
     if (known.cost > kCostliestScalarWork && elements > kStageCost && any(runs_scalar))
       return "its reader is not vectorized";
+    if (known.requests.size() == 1 && known.cost <= tuning::kCostliestPackedWork &&
+        is_packed(known.requests.front()))
+      return "";
     double count = 0;
     for (const Request& request : known.requests) count += evaluations(request);
+    if (known.repeats_rows && known.cost <= tuning::kCostliestRepeatedRow &&
+        count <= tuning::kMostRowRepeats * elements)
+      return "";
     const double cost_if_stored = elements * (known.cost + kStoreCost) + count + kStageCost;
     return count * known.cost > cost_if_stored ? "it is costly and read again" : "";
   }

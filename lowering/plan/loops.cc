@@ -1,6 +1,7 @@
 #include "lazuli/lowering/plan/loops.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 namespace lazuli::plan {
@@ -92,11 +93,8 @@ bool merge_pair(Exprs& exprs, Stage& stage, std::span<const Loop> loops) {
   for (size_t i = 0; i + 1 < loops.size(); ++i) {
     const Loop& outer = loops[i];
     const Loop& inner = loops[i + 1];
-    const auto walks_as_one = [&](const Index& index) {
-      const std::optional<Index> step = exprs.direct_stride_of(index, inner.id());
-      return step && exprs.direct_stride_of(index, outer.id()) == *step * inner.end;
-    };
-    if (outer.ordered != inner.ordered || !std::ranges::all_of(indices, walks_as_one)) continue;
+    const auto allows = [&](const Index& index) { return walks_as_one(exprs, index, outer, inner); };
+    if (outer.ordered != inner.ordered || !std::ranges::all_of(indices, allows)) continue;
     if (!is_reshapable(exprs, stage, outer) || !is_reshapable(exprs, stage, inner)) continue;
     const Loop merged = exprs.loop(outer.end * inner.end);
     replace_loops(exprs, stage, {outer, inner}, {merged}, {0, merged.variable});
@@ -116,7 +114,9 @@ struct Edge {
 std::optional<Edge> edge_of(const Exprs& exprs, const Stage& stage, ExprRef guard) {
   if (guard->variables.size() != 1 || !guard->operands.empty()) return std::nullopt;
   const auto loop = std::ranges::find(stage.loops, guard->variables.front(), &Loop::id);
-  if (loop == stage.loops.end() || loop->ordered || loop->is_tiny()) return std::nullopt;
+  if (loop == stage.loops.end() || loop->ordered || loop->is_tiny() ||
+      !exprs.variables_of(loop->extent()).empty())
+    return std::nullopt;
   const std::optional<Index> stride = exprs.stride_of(guard->index, loop->id());
   if (!stride || !stride->is_constant() || *stride == 0) return std::nullopt;
   const Index rest = guard->index - *stride * loop->variable;
@@ -145,6 +145,11 @@ Stage piece_of(Exprs& exprs, Stage stage, const Edge& edge, bool after) {
 
 }  // namespace
 
+bool walks_as_one(const Exprs& exprs, const Index& index, const Loop& outer, const Loop& inner) {
+  const std::optional<Index> step = exprs.direct_stride_of(index, inner.id());
+  return step && exprs.direct_stride_of(index, outer.id()) == *step * inner.end;
+}
+
 void split_at_divisions(Exprs& exprs, Stage& stage) {
   constexpr int kMostSplits = 12;
   for (int i = 0; i < kMostSplits && split_one(exprs, stage); ++i) {
@@ -154,6 +159,17 @@ void split_at_divisions(Exprs& exprs, Stage& stage) {
 void merge_loops(Exprs& exprs, Stage& stage, size_t first) {
   while (merge_pair(exprs, stage, std::span(stage.loops).subspan(first))) {
   }
+}
+
+bool join_loops(Exprs& exprs, Stage& stage, size_t first) {
+  const Loop outer = stage.loops[first];
+  const Loop inner = stage.loops[first + 1];
+  const auto is_free = [&](const Loop& loop) { return !loop.ordered && is_reshapable(exprs, stage, loop); };
+  if (!is_free(outer) || !is_free(inner) || !inner.end.is_constant()) return false;
+  const Loop joined = exprs.loop(outer.end * inner.end);
+  replace_loops(exprs, stage, {outer, inner}, {joined},
+                {floor_div(joined.variable, inner.end), mod(joined.variable, inner.end)});
+  return true;
 }
 
 void merge_reduction_loops(Exprs& exprs, Stage& stage) {
@@ -202,6 +218,17 @@ ExprList streamed_loads(ExprRef reduction) {
     return expr->kind != Kind::kLoad || !depends_on_any(expr, reduction->loops);
   });
   return loads;
+}
+
+Loop cut_loop(Exprs& exprs, Loop& loop, const Index& size, Rewriter& rewriter, int64_t fewest) {
+  Loop blocks = exprs.loop(max(ceil_div(loop.extent(), size), fewest));
+  blocks.trips = std::ceil(loop.trips / estimate(size));
+  const Index first = loop.begin + blocks.variable * size;
+  const Loop within{exprs.variable(0, size - 1), 0, min(loop.end - first, size),
+                    std::min(estimate(size), loop.trips), loop.ordered};
+  rewriter.bind(loop.id(), first + within.variable);
+  loop = within;
+  return blocks;
 }
 
 int64_t block_size(const Index& extent, int64_t wanted, int64_t unit) {

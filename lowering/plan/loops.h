@@ -8,9 +8,15 @@ namespace lazuli::plan {
 // Splits a loop in two where its variable is divided by a factor of its extent.
 void split_at_divisions(Exprs& exprs, Stage& stage);
 
+// Whether the index moves through both loops as through one.
+bool walks_as_one(const Exprs& exprs, const Index& index, const Loop& outer, const Loop& inner);
+
 // Merges neighbouring loops that every index walks as one: those of the stage from `first` on.
 void merge_loops(Exprs& exprs, Stage& stage, size_t first);
 void merge_reduction_loops(Exprs& exprs, Stage& stage);
+
+// Makes one loop of loops `first` and `first + 1`, whatever divisions that takes. False if they must stay.
+bool join_loops(Exprs& exprs, Stage& stage, size_t first);
 
 // Cuts the stage into boxes at the edges of its guards, so that these fold away. Each piece has the
 // stage's loops, over a part of their range.
@@ -21,6 +27,9 @@ bool shapes_other_loops(const Exprs& exprs, const Stage& stage, const Loop& loop
 
 // The loads that a reduction repeats.
 ExprList streamed_loads(ExprRef reduction);
+
+// Replaces `loop` by a block of it, and returns the loop over the blocks, which has at least `fewest` turns.
+Loop cut_loop(Exprs& exprs, Loop& loop, const Index& size, Rewriter& rewriter, int64_t fewest = 0);
 
 // A block size near `wanted`: a multiple of `unit` that divides `extent`, if there is one.
 int64_t block_size(const Index& extent, int64_t wanted, int64_t unit);

@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <map>
 
+#include "lazuli/lowering/plan/tuning.h"
+
 namespace lazuli::plan {
 namespace {
 
 using Home = BufferInfo::Home;
-
-constexpr int64_t kLargestLocal = 64;
-constexpr int64_t kMostStackBytes = 4096;
 
 // In a count of steps, nested ones included.
 struct Lifetime {
@@ -101,10 +100,9 @@ void assign_arena(Plan& plan, const absl::flat_hash_set<BufferId>& donated) {
   for (const auto& [id, lifetime] : by_birth) {
     BufferInfo& buffer = workspace.buffers[id];
     if (buffer.home != Home::kTemporary && buffer.home != Home::kOutput) continue;
-    const int64_t bytes = buffer.bytes().is_constant() ? buffer.bytes().constant() : INT64_MAX;
-    if (buffer.home == Home::kTemporary && bytes <= kLargestLocal && stack_bytes < kMostStackBytes) {
+    if (buffer.home == Home::kTemporary && buffer.fits_on_stack() && stack_bytes < tuning::kMostStackBytes) {
       buffer.home = Home::kLocal;
-      stack_bytes += bytes;
+      stack_bytes += buffer.bytes().constant();
       continue;
     }
     Slot* best = nullptr;

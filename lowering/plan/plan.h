@@ -43,6 +43,7 @@ struct Store {
 struct Prefetch {
   BufferId buffer;
   Index address;
+  bool is_soon = false;  // Then it goes to the first-level cache.
 };
 
 struct SortRow {

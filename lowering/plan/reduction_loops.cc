@@ -4,14 +4,16 @@
 #include <map>
 #include <ranges>
 
+#include <cmath>
+#include <utility>
 #include "lazuli/lowering/plan/fold.h"
+#include "lazuli/lowering/plan/loops.h"
 #include "lazuli/lowering/plan/shuffles.h"
 #include "lazuli/lowering/plan/tile_loop.h"
+#include "lazuli/lowering/plan/tuning.h"
 
 namespace lazuli::plan {
 namespace {
-
-constexpr size_t kMostRowsInUnrolledSteps = 8;
 
 ir::AtomPtr lane_under(ExprRef root) {
   for (const ExprRef expr : post_order({&root, 1})) {
@@ -41,6 +43,24 @@ class Nest {
   }
 
   void run_only_if(const Index& slack) { loops_.insert(loops_.begin(), exprs_.loop(clamp(slack + 1, 0, 1))); }
+
+  void interleave(Interlude interlude) {
+    double steps = std::max(trips_of(loops_) / interlude.count, tuning::kShortestStretch);
+    size_t depth = loops_.size();
+    for (; depth > 0 && loops_[depth - 1].trips <= 1.5 * steps; --depth) steps /= loops_[depth - 1].trips;
+    if (depth > 0 && steps >= 2) {
+      Loop& loop = loops_[depth - 1];
+      const int64_t size =
+          block_size(loop.extent(), std::lround(steps), depth == loops_.size() ? tile_.size() : 1);
+      Loop stretches = exprs_.loop(ceil_div(loop.longest(), size));
+      stretches.end = ceil_div(loop.extent(), size);
+      loop.begin += stretches.variable * size;
+      loop.end = min(loop.end, loop.begin + size);
+      loops_.insert(loops_.begin() + static_cast<int64_t>(depth) - 1, stretches);
+    }
+    interlude_ = std::move(interlude);
+    interlude_depth_ = depth;
+  }
 
   // The results of each copy.
   std::vector<ExprList> lower(const ExprList& copies, Statements& out) {
@@ -78,16 +98,40 @@ class Nest {
     return values;
   }
 
+  // A large tile has no registers left for loads that unrolled steps would share.
+  bool can_unroll(const Loop& loop) const {
+    if (tile_.size() > 1) return false;
+    if (rows_.size() <= tuning::kMostRowsInUnrolledSteps) return true;
+    const ExprList all = post_order(rows_);
+    const absl::flat_hash_set<ExprRef> known(all.begin(), all.end());
+    for (int64_t distance = 1; distance < loop.extent().constant(); ++distance) {
+      Rewriter later(exprs_);
+      later.bind(loop.id(), loop.variable + distance);
+      const auto is_shared = [&](ExprRef expr) {
+        return expr->kind == Expr::Kind::kLoad && expr->depends_on(loop.id()) && known.contains(later(expr));
+      };
+      if (std::ranges::any_of(all, is_shared)) return false;
+    }
+    return true;
+  }
+
   void descend(Shape& points, Accumulators& accumulators, Statements& out) {
+    Rewriter here(exprs_);
+    for (size_t i = 0; i < points.size(); ++i) here.bind(loops_[i].id(), points[i]);
+    if (interlude_ && points.size() == interlude_depth_) {
+      Shape counts;
+      for (const Loop& loop : std::span(loops_).first(interlude_depth_)) counts.push_back(loop.longest());
+      interlude_->append(flatten(points, counts), product(counts), out);
+    }
+    const Loop loop = here(loops_[points.size()]);
     const bool is_innermost = points.size() + 1 == loops_.size();
-    // Unrolled steps share loads, for which a large tile has no registers left.
-    const bool has_room = tile_.size() == 1 && rows_.size() <= kMostRowsInUnrolledSteps;
-    if (const Loop& loop = loops_.back(); is_innermost && loop.is_tiny() && has_room) {
-      for (int64_t i = 0; i < loop.end.constant(); ++i) fold_turn(points, {.points = {i}}, accumulators);
+    if (is_innermost && loop.is_tiny() && can_unroll(loop)) {
+      for (int64_t i = 0; i < loop.extent().constant(); ++i)
+        fold_turn(points, {.points = {loop.begin + i}}, accumulators);
       return;
     }
-    tile_loop(exprs_, loops_[points.size()], is_innermost ? tile_ : Tile(), Remainder::kSameWidth,
-              accumulators, out, [&](const Turn& turn, Accumulators& inner, Statements& body) {
+    tile_loop(exprs_, loop, is_innermost ? tile_ : Tile(), Remainder::kSameWidth, accumulators, out,
+              [&](const Turn& turn, Accumulators& inner, Statements& body) {
                 if (is_innermost) return fold_turn(points, turn, inner);
                 points.push_back(turn.begin);
                 descend(points, inner, body);
@@ -119,6 +163,8 @@ class Nest {
   Tile tile_;
   size_t arity_;
   ExprList rows_;
+  std::optional<Interlude> interlude_;
+  size_t interlude_depth_ = 0;
 };
 
 }  // namespace
@@ -145,7 +191,8 @@ std::vector<std::pair<ExprRef, Index>> guarded_reductions(std::span<const ExprRe
 }
 
 Rewriter lower_reductions(Exprs& exprs, const Schedule& schedule, std::span<const ExprRef> roots,
-                          const absl::flat_hash_map<VariableId, Index>& needed, Statements& out) {
+                          const absl::flat_hash_map<VariableId, Index>& needed,
+                          std::optional<Interlude> interlude, Statements& out) {
   std::map<VariableId, ExprList> copies_by_loop;
   for (const ExprRef expr : post_order(roots)) {
     if (expr->kind == Expr::Kind::kReduce) copies_by_loop[expr->loops.front().id()].push_back(expr);
@@ -153,7 +200,11 @@ Rewriter lower_reductions(Exprs& exprs, const Schedule& schedule, std::span<cons
   Rewriter rewriter(exprs);
   for (const auto& [loop, copies] : copies_by_loop) {
     Nest nest(exprs, copies, schedule.reductions.at(loop));
-    if (const auto slack = needed.find(loop); slack != needed.end()) nest.run_only_if(slack->second);
+    if (const auto slack = needed.find(loop); slack != needed.end()) {
+      nest.run_only_if(slack->second);
+    } else if (interlude) {
+      nest.interleave(*std::exchange(interlude, std::nullopt));
+    }
     const std::vector<ExprList> results = nest.lower(copies, out);
     for (size_t copy = 0; copy < copies.size(); ++copy) {
       for (int64_t i = 0; i < std::ssize(results[copy]); ++i)

@@ -88,10 +88,15 @@ void resolve_seeds(Workspace& workspace, Block& block, const BlockInputs& inputs
     };
     const auto can_take = [&](const Step::Seed& seed) {
       return inputs.may_overwrite(workspace, seed.base) && last_read.at(seed.base) == i &&
-             std::ranges::count(step.operands, seed.base) == 0;
+             std::ranges::count(step.operands, seed.base) == 0 &&
+             workspace.buffers[seed.result].home != BufferInfo::Home::kLocal;
     };
-    if (step.region && !step.stages.empty() &&
-        (!can_take(step.seeds.front()) || is_hazard(step.seeds.front())) &&
+    // A loop's small state is written in whole vectors, as the next turn reads it.
+    const auto gains_as_map = [&](const Step::Seed& seed) {
+      return !can_take(seed) || is_hazard(seed) ||
+             (inputs.is_loop_body && workspace.buffers[seed.base].fits_on_stack());
+    };
+    if (step.region && !step.stages.empty() && gains_as_map(step.seeds.front()) &&
         2 * estimate(product(step.region->sizes)) >= estimate(product(step.region->whole))) {
       steps.push_back(whole_map(workspace, step));
       continue;

@@ -4,12 +4,12 @@
 #include "lazuli/lowering/plan/stage_loops.h"
 #include "lazuli/lowering/plan/tasks.h"
 #include "lazuli/lowering/plan/tile_loop.h"
+#include "lazuli/lowering/plan/tuning.h"
 
 namespace lazuli::plan {
 namespace {
 
 constexpr int64_t kBatch = 512;
-constexpr double kNarrowestRow = 4;
 
 // The data in an address that has the most values.
 ir::AtomPtr widest_data(const Index& address) {
@@ -29,7 +29,7 @@ std::optional<Kernel> scatter_by_owner(Workspace& workspace, const Stage& stage)
   const Loop& updates = stage.loops.front();
   const auto row = std::span(stage.loops).subspan(1);
   const ir::AtomPtr destination = widest_data(stage.writes.front().address);
-  if (!destination || trips_of(row) < kNarrowestRow || depends_on_any(stage.condition, row) ||
+  if (!destination || trips_of(row) < tuning::kNarrowestOwnedRow || depends_on_any(stage.condition, row) ||
       depends_on_any(exprs.data_of(*destination), row)) {
     return std::nullopt;
   }

@@ -7,11 +7,11 @@
 
 #include "lazuli/lowering/plan/cost_model.h"
 #include "lazuli/lowering/plan/loops.h"
+#include "lazuli/lowering/plan/tuning.h"
 
 namespace lazuli::plan {
 namespace {
 
-constexpr size_t kMostUnrolledOperations = 640;
 constexpr int kMostTinyCopies = 16;
 // A tile of this many instructions must be twice as fast to be worth its compile time and cache space.
 constexpr double kCostlyTile = 3000;
@@ -42,7 +42,7 @@ class Search {
       if (i == vector_loop || !can_tile_[i] || !stage_.loops[i].is_tiny()) continue;
       const auto extent = static_cast<size_t>(stage_.loops[i].trips);
       if (copies * extent > kMostTinyCopies ||
-          copies * extent * model_.operation_count() > kMostUnrolledOperations)
+          copies * extent * model_.operation_count() > tuning::kMostUnrolledOperations)
         break;
       copies *= extent;
       tiles[i].unroll = static_cast<int>(extent);
@@ -112,12 +112,17 @@ void append_tile(std::string& text, const Tile& tile) {
 
 }  // namespace
 
+int Schedule::vector_loop() const {
+  const auto found = std::ranges::find_if(tiles, [](const Tile& tile) { return tile.width > 1; });
+  return found == tiles.end() ? -1 : static_cast<int>(found - tiles.begin());
+}
+
 Schedule choose_schedule(const Workspace& workspace, const Stage& stage) {
   return *Search(workspace, stage).best;
 }
 
 std::string describe(const Stage& stage, const Schedule& schedule) {
-  constexpr const char* kKinds[] = {"map", "scan", "update", "scatter"};
+  constexpr const char* kKinds[] = {"map", "scan", "total", "update", "scatter"};
   std::string text = absl::StrCat(kKinds[static_cast<int>(stage.kind)], " [");
   for (const size_t i : schedule.order) {
     absl::StrAppend(&text, i == schedule.order.front() ? "" : ", ", stage.loops[i].trips);

@@ -24,11 +24,14 @@ struct Schedule {
   std::vector<Tile> tiles;                                        // For each loop.
   std::vector<size_t> order;                                      // Outermost first.
   absl::flat_hash_map<VariableId, ReductionSchedule> reductions;  // By their first loop.
-  // Loads that are copied to a dense panel, which the loops from order[panel_depth] on reuse.
+  // Operands that are computed into a dense panel, which the loops from order[panel_depth] on reuse.
   ExprList packed;
   size_t panel_depth = 0;
   double cycles = 0;
   double instructions = 0;  // In one tile.
+
+  // The loop that has the lanes, or -1.
+  int vector_loop() const;
 };
 
 // Strides up to this are read and written as whole vectors, with shuffles.

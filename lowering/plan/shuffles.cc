@@ -27,20 +27,6 @@ ExprList shuffle_each(Exprs& exprs, const ExprList& a, const ExprList& b, int wi
   return results;
 }
 
-// Lane l of the result is lane source(l).second of sources[source(l).first].
-ExprRef collect(Exprs& exprs, const ExprList& sources, int width,
-                absl::FunctionRef<std::pair<int, int>(int)> source) {
-  ExprRef result = sources.front();
-  for (int next = sources.size() == 1 ? 0 : 1; next < std::ssize(sources); ++next) {
-    result =
-        exprs.shuffle(result, sources[next], width, mask_of(width, [&](int lane) {
-                        const auto [from, from_lane] = source(lane);
-                        return from == next ? width + from_lane : from == 0 && next == 1 ? from_lane : lane;
-                      }));
-  }
-  return result;
-}
-
 // Transposes the 4 x 4 block in each group of lanes.
 Quad transpose(Exprs& exprs, const Quad& rows, int width) {
   const auto zip = [&](ExprRef a, ExprRef b, int half) {
@@ -107,7 +93,7 @@ void load_and_deal(Exprs& exprs, Family<ExprRef>& family, Rewriter& rewriter) {
         exprs.load(family.buffer, first_load->dtype, family.origin + first + start(i) + Index(family.lane)));
   }
   for (auto member = family.members.begin(); member != end; member = family.members.erase(member)) {
-    rewriter.replace(member->second, collect(exprs, vectors, width, [&](int lane) {
+    rewriter.replace(member->second, collect_lanes(exprs, vectors, width, [&](int lane) {
                        const int element = lane * stride + static_cast<int>(member->first - first);
                        return std::pair(element / width, element - start(element / width));
                      }));
@@ -147,7 +133,7 @@ void interleave_and_store(Exprs& exprs, Family<Write>& family, int64_t first, st
   const int width = family.width();
   const ExprList values = take_values(family, first, stride);
   for (int start = 0; start < stride * width; start += width) {
-    const ExprRef vector = collect(exprs, values, width, [&](int lane) {
+    const ExprRef vector = collect_lanes(exprs, values, width, [&](int lane) {
       return std::pair((start + lane) % stride, (start + lane) / stride);
     });
     out.push_back({family.buffer, family.origin + first + start + Index(family.lane), vector});
@@ -168,6 +154,19 @@ void transpose_and_store(Exprs& exprs, Family<Write>& family, int64_t first, std
 }
 
 }  // namespace
+
+ExprRef collect_lanes(Exprs& exprs, const ExprList& sources, int width,
+                      absl::FunctionRef<std::pair<int, int>(int)> source) {
+  ExprRef result = sources.front();
+  for (int next = sources.size() == 1 ? 0 : 1; next < std::ssize(sources); ++next) {
+    result =
+        exprs.shuffle(result, sources[next], width, mask_of(width, [&](int lane) {
+                        const auto [from, from_lane] = source(lane);
+                        return from == next ? width + from_lane : from == 0 && next == 1 ? from_lane : lane;
+                      }));
+  }
+  return result;
+}
 
 Rewriter densify_loads(Exprs& exprs, std::span<const ExprRef> roots) {
   std::vector<Family<ExprRef>> families;

@@ -4,16 +4,14 @@
 #include <cmath>
 
 #include "lazuli/lowering/plan/loops.h"
+#include "lazuli/lowering/plan/tuning.h"
 
 namespace lazuli::plan {
 namespace {
 
-// An operand that each block reads again must stay in the second-level cache, and be used this often.
-constexpr double kLargestReusedOperand = 256 * 1024;
-constexpr double kWantedReuse = 48;
-
 // The rows that make the most of one load of a reduction; nothing if no block does.
-std::optional<double> rows_to_reuse(const Stage& stage, int depth, ExprRef reduction, ExprRef load) {
+std::optional<double> rows_to_reuse(const Stage& stage, int depth, ExprRef reduction, ExprRef load,
+                                    double most_bytes) {
   double bytes = byte_width(load->dtype) * trips_of(reduction->loops);
   double inner_reuse = 1;
   bool is_reread = false;
@@ -26,8 +24,8 @@ std::optional<double> rows_to_reuse(const Stage& stage, int depth, ExprRef reduc
     is_reread = true;
   }
   if (!is_reread) return 1;
-  if (bytes > kLargestReusedOperand) return std::nullopt;
-  return std::ceil(kWantedReuse / inner_reuse);
+  if (bytes > most_bytes) return std::nullopt;
+  return std::ceil(tuning::kWantedReuse / inner_reuse);
 }
 
 }  // namespace
@@ -49,11 +47,19 @@ std::optional<SlabNeeds> slab_needs(const Workspace& workspace, std::span<const 
     if (counted.insert(buffer).second)
       needs.bytes_per_row += estimate(workspace.buffers[buffer].bytes()) / slabs;
   };
+  // An operand that each slab reads again stays in cache, or is little beside the rows that slabs keep there.
+  double most_bytes = static_cast<double>(workspace.target.l2_bytes) / 2;
   for (const Stage& stage : stages) {
-    for (const Write& write : stage.writes) count(write.buffer);
+    for (const Write& write : stage.writes) {
+      count(write.buffer);
+      most_bytes = std::max(
+          most_bytes, tuning::kMostRereadRows * estimate(workspace.buffers[write.buffer].bytes()) / slabs);
+    }
+  }
+  for (const Stage& stage : stages) {
     for (const ExprRef reduction : stage.subexpressions(workspace.exprs, Expr::Kind::kReduce)) {
       for (const ExprRef load : streamed_loads(reduction)) {
-        const std::optional<double> rows = rows_to_reuse(stage, depth, reduction, load);
+        const std::optional<double> rows = rows_to_reuse(stage, depth, reduction, load, most_bytes);
         if (!rows) return std::nullopt;
         needs.least_rows = std::max(needs.least_rows, static_cast<int64_t>(*rows));
         if (stays_in_slab(workspace, stage, depth, load)) count(static_cast<BufferId>(load->number));

@@ -6,6 +6,7 @@
 #include "lazuli/lowering/plan/blocks.h"
 #include "lazuli/lowering/plan/fold.h"
 #include "lazuli/lowering/plan/loops.h"
+#include "lazuli/lowering/plan/tuning.h"
 
 namespace lazuli::plan {
 namespace {
@@ -21,10 +22,12 @@ struct Blocking {
   size_t place;
 };
 
+// Whether each operand is used often enough for arithmetic, rather than memory, to set the pace.
 bool is_contraction(const ExprList& loads, const std::vector<Loop>& kept) {
   return std::ranges::count_if(loads, [&](ExprRef load) {
-           return std::ranges::any_of(
-               kept, [&](const Loop& loop) { return !loop.is_tiny() && !load->depends_on(loop.id()); });
+           double uses = 1;
+           for (const Loop& loop : kept) uses *= load->depends_on(loop.id()) ? 1 : loop.trips;
+           return uses > tuning::kMostStreamedUses;
          }) >= 2;
 }
 
@@ -33,14 +36,15 @@ std::optional<Blocking> choose_blocking(const Exprs& exprs, ExprRef reduction,
   const double length = trips_of(reduction->loops);
   const double results = trips_of(kept);
   const ExprList loads = streamed_loads(reduction);
-  if (is_contraction(loads, kept)) {  // Short blocks keep the packed operand in cache.
-    return length >= 2048 && results <= 262144 ? std::optional(Blocking{512, 0}) : std::nullopt;
-  }
   const double longest =
       std::ranges::all_of(reduction->loops,
                           [](const Loop& loop) { return loop.end.upper_bound() < INT32_MAX; })
           ? static_cast<double>(extent_of(reduction->loops).upper_bound())
           : 1e18;
+  if (is_contraction(loads, kept)) {
+    const bool lacks_tasks = longest >= 2048 && results <= tuning::kFewContractionResults;
+    return lacks_tasks ? std::optional(Blocking{512, 0}) : std::nullopt;
+  }
   const bool is_inexact = is_float(reduction->dtype) && reduction->fold.combiner == ir::Combiner::kAdd;
   const bool is_long = (is_inexact && length > kLongestRunningSum) ||
                        (results < kFewResults && longest * results >= kWorthThreads);
@@ -53,25 +57,27 @@ std::optional<Blocking> choose_blocking(const Exprs& exprs, ExprRef reduction,
     const auto walks_down = [&](ExprRef load) {
       return is_dense(load, column) && load->operands.empty() && !is_dense(load, reduction->loops.back());
     };
-    if (std::ranges::none_of(loads, walks_down)) continue;
-    // A few rows at a time are read as streams; whole columns are not.
+    const auto load = std::ranges::find_if(loads, walks_down);
+    if (load == loads.end()) continue;
+    // A few rows at a time are read as streams; whole columns are not. Loops that reuse them go inside.
+    size_t outer = 0;
+    while (outer < place && (*load)->depends_on(kept[outer].id())) ++outer;
+    const double uses = trips_of(std::span(kept).subspan(outer, place - outer));
     const bool is_wide = column.trips > 64 || results / column.trips < kFewResults;
-    const double rows = std::max(32.0, 16384 / column.trips);
-    if (is_long || (is_wide && length * results >= 2 * kWorthThreads && length >= 4 * rows))
-      return Blocking{rows, place};
+    const double rows = std::max(32 * uses, 16384 / column.trips);
+    if (is_long || (is_wide && length * results >= 2 * kWorthThreads * uses && length >= 4 * rows))
+      return Blocking{rows, outer};
   }
   return is_long ? std::optional(Blocking{8192, kept.size()}) : std::nullopt;
 }
 
-// Replaces `loop` by a block of it, and returns the loop over the blocks.
-Loop cut_loop(Exprs& exprs, Loop& loop, int64_t size, Rewriter& rewriter) {
-  const Loop blocks = exprs.loop(ceil_div(loop.end, size));
-  const Index first = blocks.variable * size;
-  const Loop within{exprs.variable(0, size - 1), 0, min(loop.end - first, size),
-                    std::min<double>(size, loop.trips), loop.ordered};
-  rewriter.bind(loop.id(), first + within.variable);
-  loop = within;
-  return blocks;
+// As many as the updates pay for. Threads share a power of two evenly.
+Index private_copies(const Index& updates, const Index& elements, const Index& steps) {
+  const Index affordable = min(floor_div(updates, max(elements * 4, tuning::kFewestPrivateUpdates)), steps);
+  if (affordable.is_constant())
+    return static_cast<int64_t>(
+        std::bit_floor<uint64_t>(std::clamp<int64_t>(affordable.constant(), 1, tuning::kMostPrivateCopies)));
+  return clamp(floor_div(affordable, 2) * 2, 1, tuning::kMostPrivateCopies);
 }
 
 class Splitter {
@@ -95,32 +101,43 @@ class Splitter {
  private:
   static constexpr int kMostRounds = 3;
 
-  // The operand that a contraction broadcasts is read where it lies. If its steps all fall into a few cache
-  // sets, it is copied first, with the reduced loop innermost.
+  // The operand that a contraction broadcasts is read where it lies. It is copied first, in the order of the
+  // reduced loops, if its steps all fall into a few cache sets or it alone keeps those loops from merging.
   void straighten_operands(Stage& stage) {
-    constexpr int64_t kConflictingStride = 512;
-    constexpr double kFewestReuses = 128;
-    Rewriter rewriter(exprs_);
     for (const ExprRef reduction : stage.subexpressions(exprs_, Expr::Kind::kReduce)) {
       const ExprList loads = streamed_loads(reduction);
       if (!is_contraction(loads, stage.loops) ||
-          std::min(stage.loops.back().trips, reduction->loops.back().trips) < kFewestReuses)
+          std::min(stage.loops.back().trips, trips_of(reduction->loops)) < tuning::kFewestStraightenedUses)
         continue;
       for (const ExprRef load : loads) {
-        const std::optional<Index> stride = exprs_.stride_of(load->index, reduction->loops.back().id());
-        if (load->depends_on(stage.loops.back().id()) || !stride || *stride == 0) continue;
-        if (!exact_quotient(*stride * byte_width(load->dtype), kConflictingStride)) continue;
+        if (load->depends_on(stage.loops.back().id()) || !is_crooked(load, reduction, loads)) continue;
         Stage copy{.loops = ir::concatenated(stage.loops, reduction->loops)};
         std::erase_if(copy.loops, [&](const Loop& loop) { return !load->depends_on(loop.id()); });
         if (copy.points() > estimate(workspace_.buffers[load->number].elements)) continue;
         const BufferId buffer =
             workspace_.new_buffer(load->dtype, extent_of(copy.loops), "an operand, transposed");
         copy.writes = {{buffer, flatten(copy.loops), load}};
-        rewriter.replace(load, workspace_.load(buffer, flatten(copy.loops)));
+        stage.rewrite(Rewriter(exprs_).replace(load, workspace_.load(buffer, flatten(copy.loops))));
         steps.push_back(kernel_step(std::move(copy)));
       }
     }
-    stage.rewrite(rewriter);
+    merge_reduction_loops(exprs_, stage);
+  }
+
+  bool is_crooked(ExprRef load, ExprRef reduction, const ExprList& loads) const {
+    const std::vector<Loop>& loops = reduction->loops;
+    const std::optional<Index> stride = exprs_.stride_of(load->index, loops.back().id());
+    const auto is_straight = [&](ExprRef other) {
+      return other == load || exprs_.stride_of(other->index, loops.back().id());
+    };
+    // It divides the loop's variable, which would split the loop.
+    if (!stride) return load->operands.empty() && std::ranges::all_of(loads, is_straight);
+    if (*stride == 0) return false;
+    if (exact_quotient(*stride * byte_width(load->dtype), tuning::kConflictingStride))
+      return loops.back().trips >= tuning::kFewestStraightenedUses;
+    return loops.size() == 2 && std::ranges::all_of(loads, [&](ExprRef other) {
+             return other == load || walks_as_one(exprs_, other->index, loops[0], loops[1]);
+           });
   }
 
   bool split_reductions(Stage& stage) {
@@ -181,14 +198,21 @@ class Splitter {
     const Step::Seed seed = step.seeds.front();
     const DType dtype = workspace_.buffers[seed.result].dtype;
     const Index elements = workspace_.buffers[seed.result].elements;
-    const double affordable = std::min(
-        {stage.points() / estimate(elements) / 4, stage.points() / 8192, stage.loops.front().trips, 16.0});
-    if (affordable < 2 || is_half(dtype) || elements.lower_bound() < 1) return false;
+    const BufferInfo target = workspace_.buffers[seed.base];
+    // Threads can share out the destinations of rows, which needs no memory.
+    const bool is_large = target.bytes().upper_bound() > workspace_.target.l2_bytes;
+    if (is_large && trips_of(std::span(stage.loops).subspan(1)) >= tuning::kNarrowestOwnedRow) return false;
+    const Index count = private_copies(extent_of(stage.loops), elements, stage.loops.front().end);
+    // A few updates to an argument must not cost passes over all of it.
+    const bool may_be_wasted = count.lower_bound() < 2 && target.home != BufferInfo::Home::kTemporary &&
+                               target.bytes().upper_bound() > workspace_.target.l1_bytes;
+    if (count.upper_bound() < 2 || may_be_wasted || is_half(dtype) || elements.lower_bound() < 1)
+      return false;
 
-    const auto count = static_cast<double>(std::bit_floor(static_cast<uint64_t>(affordable)));
     Rewriter rewriter(exprs_);
-    const Loop copies =
-        cut_loop(exprs_, stage.loops.front(), std::ceil(stage.loops.front().trips / count), rewriter);
+    const Index share = max(ceil_div(stage.loops.front().end, count), 1);
+    Loop copies = cut_loop(exprs_, stage.loops.front(), share, rewriter);
+    if (!count.is_constant()) copies.trips = static_cast<double>(count.upper_bound());
     stage.rewrite(rewriter);
     stage.loops.insert(stage.loops.begin(), copies);
     const auto new_copies = [&] {

@@ -1,8 +1,13 @@
 #include "lazuli/lowering/plan/stage.h"
 
 #include <algorithm>
+#include "lazuli/lowering/plan/tuning.h"
 
 namespace lazuli::plan {
+
+bool BufferInfo::fits_on_stack() const {
+  return elements.is_constant() && elements.constant() <= tuning::kLargestLocal / byte_width(dtype);
+}
 
 BufferId Workspace::new_buffer(DType dtype, const Index& elements, std::string reason) {
   buffers.push_back({.dtype = dtype, .elements = elements, .reason = std::move(reason)});

@@ -31,6 +31,7 @@ struct BufferInfo {
   const ir::Node* node = nullptr;  // Of the graph, if this holds one of its results.
 
   Index bytes() const { return elements * byte_width(dtype); }
+  bool fits_on_stack() const;
 };
 
 // What every step of planning works on.
@@ -38,6 +39,8 @@ struct Workspace {
   Target target;
   Exprs exprs;
   std::vector<BufferInfo> buffers;
+  // The strided copies of constants, by source, first element, counts and strides.
+  absl::flat_hash_map<std::tuple<BufferId, int64_t, Ints, Ints>, BufferId> packed_constants;
 
   BufferId new_buffer(DType dtype, const Index& elements, std::string reason);
   BufferId new_scratch(DType dtype, const Index& elements, std::string reason);
@@ -54,14 +57,14 @@ struct Write {
   ExprRef value;
 };
 
-// A scatter whose innermost loop is ordered and this long computes its updates in vectors, a batch at a time.
-inline constexpr double kShortestBatchedScatter = 32;
+
 
 // A loop nest that computes some values at each point, and then stores them.
 struct Stage {
   enum class Kind : uint8_t {
     kMap,      // Fills its buffers in row-major order.
     kScan,     // The same, folding along its ordered loop.
+    kTotal,    // The same, but each result overwrites the one before it.
     kUpdate,   // Overwrites part of a buffer.
     kScatter,  // Folds into the elements that data names, where `condition` holds.
   };

@@ -5,21 +5,15 @@
 
 #include "lazuli/lowering/plan/fold.h"
 #include "lazuli/lowering/plan/loops.h"
+#include "lazuli/lowering/plan/panels.h"
 #include "lazuli/lowering/plan/reduction_loops.h"
+#include "lazuli/lowering/plan/scatter_batches.h"
 #include "lazuli/lowering/plan/shuffles.h"
 #include "lazuli/lowering/plan/tile_loop.h"
+#include "lazuli/lowering/plan/tuning.h"
 
 namespace lazuli::plan {
 namespace {
-
-constexpr double kLargestUnfetchedOperand = 256 * 1024;
-
-// What the vector loop's next turn will pack.
-struct NextPanel {
-  Loop rows;
-  int64_t columns;
-  Prefetch first;  // In each row.
-};
 
 class StageNest {
  public:
@@ -28,8 +22,12 @@ class StageNest {
 
   // Appends the loops from order[depth] on.
   void descend(const Stage& stage, size_t depth, Statements& out) {
-    if (!schedule_.packed.empty() && depth == schedule_.panel_depth)
-      return open_loop(pack(stage, depth, out), depth, out);
+    if (!schedule_.packed.empty() && depth == schedule_.panel_depth) {
+      PackedStage packed = pack_panels(workspace_, stage, schedule_, turns_[schedule_.vector_loop()],
+                                       at_first_point(stage, depth), out);
+      upcoming_ = std::move(packed.upcoming);
+      return open_loop(packed.stage, depth, out);
+    }
     const auto decides_condition = [&](size_t i) { return stage.condition->depends_on(stage.loops[i].id()); };
     if (stage.condition == nullptr ||
         std::ranges::any_of(std::span(schedule_.order).subspan(depth), decides_condition)) {
@@ -50,15 +48,22 @@ class StageNest {
     return rewriter;
   }
 
+  bool has_ordered_lanes(const Stage& stage) const {
+    return schedule_.vector_loop() >= 0 && stage.loops[schedule_.vector_loop()].ordered;
+  }
+
   void open_loop(const Stage& stage, size_t depth, Statements& out) {
     if (depth == stage.loops.size()) return store_tile(stage, out);
     const size_t i = schedule_.order[depth];
     const Tile tile = schedule_.tiles[i];
     const bool is_innermost_ordered = stage.loops[i].ordered && depth + 1 == stage.loops.size();
-    if (is_innermost_ordered && stage.kind == Stage::Kind::kScan && tile.width > 1)
-      return scan_in_lanes(stage, depth, out);
-    if (is_innermost_ordered && gains_from_batches(stage, stage.loops[i]))
-      return scatter_in_batches(stage, depth, out);
+    if (is_innermost_ordered && has_ordered_lanes(stage)) return scan_in_lanes(stage, depth, out);
+    if (is_innermost_ordered && gains_from_batches(exprs_, stage, schedule_, stage.loops[i])) {
+      Rewriter here = at_first_point(stage, depth);
+      Stage inner = stage;
+      inner.rewrite(here);
+      return scatter_in_batches(workspace_, inner, inner.loops[i], out);
+    }
     // A second copy of a reduction's loops would cost more to compile than repeated rows cost to run.
     const bool repeats = !schedule_.reductions.empty() && tile.width == 1 && tile.unroll > 1;
     Accumulators none;
@@ -66,71 +71,34 @@ class StageNest {
               repeats ? Remainder::kRepeat : Remainder::kNarrow, none, out,
               [&](const Turn& turn, Accumulators&, Statements& body) {
                 turns_[i] = turn;
-                if (!schedule_.packed.empty() && depth == schedule_.panel_depth)
-                  prefetch_next_panels(stage.loops[i], tile, turn, body);
                 descend(stage, depth + 1, body);
               });
   }
 
-  // Each turn of the loop that reuses the panels fetches its share of the rows of the next ones.
-  void prefetch_next_panels(const Loop& reuser, Tile tile, const Turn& turn, Statements& out) {
-    const auto turns = static_cast<int64_t>(std::ceil(reuser.trips / tile.size()));
-    const Index number = floor_div(turn.begin - reuser.begin, tile.size());
-    for (const NextPanel& panel : next_panels_) {
-      const Index share = ceil_div(panel.rows.end, turns);
-      For rows{panel.rows.variable, number * share, min(number * share + share, panel.rows.end)};
-      const int64_t line = kCacheLine / byte_width(workspace_.buffers[panel.first.buffer].dtype);
-      for (int64_t column = 0; column < panel.columns; column += line) {
-        rows.body.emplace_back(
-            Prefetch{panel.first.buffer, panel.first.address + std::min(column + line, panel.columns) - 1});
-      }
-      out.emplace_back(std::move(rows));
+  // The tiles that use the panels take turns to fetch the next ones, a few lines between stretches of work: a
+  // burst would stall them.
+  std::optional<Interlude> fetch_upcoming(const Stage& stage) {
+    Rewriter here = at_first_point(stage, stage.loops.size());
+    Index tile = 0;
+    Index tiles = 1;
+    double lines = 0;
+    double tiles_estimate = 1;
+    for (const size_t i : std::span(schedule_.order).subspan(schedule_.panel_depth)) {
+      const Loop loop = here(stage.loops[i]);
+      const int size = schedule_.tiles[i].size();
+      const bool is_static = loop.longest().is_constant();
+      const Index count = ceil_div(is_static ? Index(static_cast<int64_t>(loop.trips)) : loop.extent(), size);
+      tile = tile * count + floor_div(turns_[i].begin - loop.begin, size);
+      tiles *= count;
+      tiles_estimate *= std::ceil((is_static ? loop.trips : std::min(loop.trips, tuning::kFewRows)) / size);
     }
-  }
-
-  bool gains_from_batches(const Stage& stage, const Loop& loop) const {
-    constexpr int64_t kFewestOperations = 4;
-    if (stage.kind != Stage::Kind::kScatter || loop.trips < kShortestBatchedScatter) return false;
-    const bool is_single_point =
-        std::ranges::all_of(schedule_.tiles, [](const Tile& tile) { return tile.size() == 1; });
-    return is_single_point &&
-           std::ssize(stage.subexpressions(exprs_, Expr::Kind::kApply)) >= kFewestOperations;
-  }
-
-  // The addresses and values of a batch are computed in vectors, and only applied one by one.
-  void scatter_in_batches(Stage stage, size_t depth, Statements& out) {
-    constexpr int64_t kBatch = 256;
-    Rewriter here = at_first_point(stage, depth);
-    stage.rewrite(here);
-    const Loop& whole = stage.loops[schedule_.order[depth]];
-    For batch{exprs_.variable(whole.begin, whole.end - 1), whole.begin, whole.end, kBatch};
-    Loop entry{exprs_.variable(0, kBatch - 1), 0, min(whole.end - batch.variable, kBatch),
-               std::min<double>(kBatch, whole.trips)};
-    Stage compute{.loops = {entry}};
-    const auto keep = [&](ExprRef value) {
-      const BufferId buffer = workspace_.new_scratch(value->dtype, kBatch, "a batch of updates");
-      compute.writes.push_back({buffer, entry.variable, value});
-      return workspace_.load(buffer, entry.variable);
-    };
-    const Index last = workspace_.buffers[stage.writes.front().buffer].elements - 1;
-    const DType dtype = last.upper_bound() <= INT32_MAX ? kInt32 : kInt64;
-    ExprRef address =
-        exprs_.convert(exprs_.index(stage.writes.front().address,
-                                    fits_32_bits(stage.writes.front().address) ? kInt32 : kInt64),
-                       dtype);
-    address =
-        keep(stage.condition ? exprs_.select(stage.condition, address, exprs_.constant(-1, dtype)) : address);
-    entry.ordered = true;
-    Stage apply{.kind = Stage::Kind::kScatter, .loops = {entry}, .fold = stage.fold};
-    if (stage.condition) apply.condition = exprs_.apply(Op::kGe, {address, exprs_.constant(0, dtype)});
-    for (const Write& write : stage.writes)
-      apply.writes.push_back({write.buffer, exprs_.data(address, 0, last), keep(write.value)});
-
-    Rewriter to_entry(exprs_);
-    compute.rewrite(to_entry.bind(whole.id(), batch.variable + entry.variable));
-    for (const Stage& part : {compute, apply})
-      lower_stage(workspace_, part, choose_schedule(workspace_, part), batch.body);
-    out.emplace_back(std::move(batch));
+    for (const Footprint& rows : upcoming_) lines += estimate(rows.lines());
+    if (upcoming_.empty() || tiles == 1) return std::nullopt;
+    return Interlude{lines / tiles_estimate / tuning::kLinesPerInterlude,
+                     [=, this](const Index& number, const Index& count, Statements& out) {
+                       for (const Footprint& rows : upcoming_)
+                         out.push_back(rows.fetch_part(exprs_, tile * count + number, tiles * count));
+                     }};
   }
 
   // A scan along its vector loop carries the total in a register, and one operation apart from the rest.
@@ -163,55 +131,6 @@ class StageNest {
               });
   }
 
-  // Copies what this turn of the vector loop reads of each packed load; returns the stage reading the copies.
-  Stage pack(Stage stage, size_t depth, Statements& out) {
-    const size_t across =
-        std::ranges::max_element(schedule_.tiles, {}, &Tile::width) - schedule_.tiles.begin();
-    const Turn& turn = turns_[across];
-    const int64_t columns = schedule_.tiles[across].size();
-    next_panels_.clear();
-    Rewriter to_panels(exprs_);
-    for (const ExprRef reduction : stage.subexpressions(exprs_, Expr::Kind::kReduce)) {
-      for (const ExprRef load : streamed_loads(reduction)) {
-        if (std::ranges::count(schedule_.packed, load) == 0) continue;
-        Stage copy;
-        Index row = 0;
-        Index rows = 1;
-        for (const Loop& loop : reduction->loops) {
-          if (!load->depends_on(loop.id())) continue;
-          const Index longest = loop.variable.as_atom()->second + 1;
-          copy.loops.push_back(loop);
-          row = row * longest + loop.variable;
-          rows *= longest;
-        }
-        const BufferId panel = workspace_.new_scratch(load->dtype, rows * columns, "a packed panel");
-        to_panels.replace(load,
-                          workspace_.load(panel, row * columns + stage.loops[across].variable - turn.begin));
-
-        // Hardware follows a dense row, but not a narrow strip of many.
-        const bool is_strip =
-            copy.loops.size() == 1 && exprs_.stride_of(load->index, stage.loops[across].id()) == Index(1);
-        if (is_strip && estimate(workspace_.buffers[load->number].bytes()) > kLargestUnfetchedOperand) {
-          Rewriter ahead = at_first_point(stage, depth);
-          ahead.bind(stage.loops[across].id(), turn.end);
-          next_panels_.push_back({ahead(copy.loops.front()),
-                                  columns,
-                                  {static_cast<BufferId>(load->number), ahead(load->index)}});
-        }
-
-        Loop& column = copy.loops.emplace_back(exprs_.loop(turn.end - turn.begin));
-        column.trips = std::min<double>(column.end.upper_bound(), columns);
-        copy.writes.push_back({panel, row * columns + column.variable, load});
-        Rewriter here = at_first_point(stage, depth);
-        copy.rewrite(here.bind(stage.loops[across].id(), turn.begin + column.variable));
-        merge_loops(exprs_, copy, 0);
-        lower_stage(workspace_, copy, choose_schedule(workspace_, copy), out);
-      }
-    }
-    stage.rewrite(to_panels);
-    return stage;
-  }
-
   // The stage's writes at one point of the tile, which `choice` gives for each loop.
   std::vector<Write> writes_at(const Stage& stage, const std::vector<size_t>& choice) {
     Rewriter at_point(exprs_);
@@ -227,7 +146,8 @@ class StageNest {
         before.push_back(workspace_.load(write.buffer, writes.back().address));
     }
     if (stage.kind == Stage::Kind::kScatter) values = accumulate(exprs_, stage.fold, before, values);
-    if (stage.kind == Stage::Kind::kScan) values = continue_scan(stage, choice, values);
+    const bool is_running = stage.kind == Stage::Kind::kScan || stage.kind == Stage::Kind::kTotal;
+    if (is_running && !has_ordered_lanes(stage)) values = continue_scan(stage, choice, values);
     for (size_t i = 0; i < writes.size(); ++i) writes[i].value = values[i];
     return writes;
   }
@@ -236,7 +156,7 @@ class StageNest {
   ExprList continue_scan(const Stage& stage, const std::vector<size_t>& choice, ExprList values) {
     const size_t scanned = std::ranges::find_if(stage.loops, &Loop::ordered) - stage.loops.begin();
     const Turn& turn = turns_[scanned];
-    if (schedule_.tiles[scanned].width > 1) return values;
+
     Rewriter one_back(exprs_);
     for (size_t i = 0; i < choice.size(); ++i) {
       one_back.bind(stage.loops[i].id(), i == scanned ? max(turn.begin - 1, 0) : turns_[i].points[choice[i]]);
@@ -287,7 +207,8 @@ class StageNest {
 
   void store_tile(const Stage& stage, Statements& out) {
     Stage tile = tile_of(stage);
-    Rewriter reduced = lower_reductions(exprs_, schedule_, tile.roots(exprs_), reductions_needed(stage), out);
+    Rewriter reduced = lower_reductions(exprs_, schedule_, tile.roots(exprs_), reductions_needed(stage),
+                                        fetch_upcoming(stage), out);
     tile.rewrite(reduced);
     Rewriter dense = densify_loads(exprs_, tile.roots(exprs_));
     tile.rewrite(dense);
@@ -298,7 +219,7 @@ class StageNest {
   Exprs& exprs_;
   const Schedule& schedule_;
   std::vector<Turn> turns_;  // For each loop that is open.
-  std::vector<NextPanel> next_panels_;
+  std::vector<Footprint> upcoming_;
 };
 
 }  // namespace

@@ -17,6 +17,7 @@ struct Target {
   int64_t l2_bytes = 512 * 1024;
 
   bool is_x86() const { return triple.starts_with("x86"); }
+  bool has_fma() const { return !is_x86() || vector_bytes > 16; }
   friend bool operator==(const Target&, const Target&) = default;
 };
 

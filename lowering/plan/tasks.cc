@@ -3,10 +3,15 @@
 #include <algorithm>
 #include <cmath>
 
+#include "lazuli/lowering/plan/cache_blocks.h"
 #include "lazuli/lowering/plan/loops.h"
+#include "lazuli/lowering/plan/masked_columns.h"
+#include "lazuli/lowering/plan/prefetch.h"
 #include "lazuli/lowering/plan/schedule.h"
 #include "lazuli/lowering/plan/slabs.h"
+#include "lazuli/lowering/plan/small_stage.h"
 #include "lazuli/lowering/plan/stage_loops.h"
+#include "lazuli/lowering/plan/tuning.h"
 
 namespace lazuli::plan {
 namespace {
@@ -34,6 +39,22 @@ std::vector<Stage> pieces_of(Exprs& exprs, const Stage& stage) {
   std::vector<Stage> pieces = partition(exprs, stage);
   std::ranges::stable_sort(pieces, std::greater(), &Stage::points);
   return pieces;
+}
+
+// The rows that share a panel may fill whole tiles only when taken together, as a small image's pixels do.
+void join_panel_rows(Workspace& workspace, Stage& stage, size_t first) {
+  if (stage.loops.size() < first + 3 || stage.subexpressions(workspace.exprs, Expr::Kind::kReduce).empty())
+    return;
+  for (Schedule schedule = choose_schedule(workspace, stage); !schedule.packed.empty();) {
+    const auto rows = std::span(schedule.order).subspan(schedule.panel_depth);
+    if (rows.size() < 2 || rows.back() != rows.end()[-2] + 1 || rows.back() <= first) return;
+    Stage joined = stage;
+    if (!join_loops(workspace.exprs, joined, rows.back() - 1)) return;
+    Schedule other = choose_schedule(workspace, joined);
+    if (other.cycles > tuning::kWorthwhileShare * schedule.cycles) return;
+    stage = std::move(joined);
+    schedule = std::move(other);
+  }
 }
 
 double longest_reduction(const Exprs& exprs, const Stage& stage) {
@@ -141,10 +162,10 @@ class TaskBuilder {
     }
   }
 
-  // The part of a piece that one task runs.
-  Stage restrict(Stage piece) {
+  // The part of the loops that one task runs.
+  std::vector<Loop> restrict(std::vector<Loop> loops) const {
     for (size_t i = 0; i < cuts_.size(); ++i) {
-      Loop& loop = piece.loops[cuts_[i].loop];
+      Loop& loop = loops[cuts_[i].loop];
       const int64_t size = cuts_[i].size;
       const bool is_whole = loop.begin == 0 && ceil_div(loop.end, size) == counts_[i];
       if (is_whole && loop.end.is_constant()) loop.last_block = loop.end.constant() % size;
@@ -153,6 +174,11 @@ class TaskBuilder {
       loop.trips = std::min(loop.trips, static_cast<double>(size));
       if (loop.trips < static_cast<double>(size)) loop.last_block.reset();
     }
+    return loops;
+  }
+
+  Stage restrict(Stage piece) {
+    piece.loops = restrict(std::move(piece.loops));
     if (origins_.empty()) return piece;
     Rewriter to_slab(exprs_, [&](ExprRef expr) {
       const auto origin = expr->kind == Expr::Kind::kLoad ? origins_.find(expr->number) : origins_.end();
@@ -165,16 +191,14 @@ class TaskBuilder {
   }
 
   void add(const Stage& piece, const Schedule& schedule) {
-    kernel_.notes.push_back(describe(piece, schedule));
     // What an empty stage would read may not exist, even where that is the same for all its points.
     If has_points{exprs_.constant(true, kBool)};
     for (const Loop& loop : piece.loops) {
       if (exprs_.variables_of(loop.extent()).empty())
         has_points.condition = exprs_.both(has_points.condition, exprs_.guard(loop.extent() - 1));
     }
-    if (has_points.condition == exprs_.constant(true, kBool))
-      return lower_stage(workspace_, piece, schedule, kernel_.body);
-    lower_stage(workspace_, piece, schedule, has_points.body);
+    if (has_points.condition == exprs_.constant(true, kBool)) return lower(piece, schedule, kernel_.body);
+    lower(piece, schedule, has_points.body);
     kernel_.body.emplace_back(std::move(has_points));
   }
 
@@ -200,6 +224,20 @@ class TaskBuilder {
   }
 
  private:
+  void lower(const Stage& piece, const Schedule& schedule, Statements& out) {
+    Extents extents;
+    for (const Cut& cut : cuts_) extents[piece.loops[cut.loop].id()] = cut.size;
+    lower(piece, schedule, extents, out);
+  }
+
+  void lower(const Stage& stage, const Schedule& schedule, const Extents& extents, Statements& out) {
+    const std::vector<Stage> parts = block_for_cache(workspace_, stage, schedule, extents);
+    for (const Stage& part : parts) lower(part, choose_schedule(workspace_, part), extents, out);
+    if (!parts.empty()) return;
+    kernel_.notes.push_back(describe(stage, schedule));
+    lower_stage(workspace_, stage, schedule, out);
+  }
+
   Workspace& workspace_;
   Exprs& exprs_;
   std::vector<Cut> cuts_;
@@ -212,6 +250,8 @@ class TaskBuilder {
 Kernel lower_single_stage(Workspace& workspace, Stage stage) {
   Exprs& exprs = workspace.exprs;
   merge_loops(exprs, stage, 0);
+  if (std::optional<Kernel> kernel = lower_small_stage(workspace, stage)) return *std::move(kernel);
+  join_panel_rows(workspace, stage, 0);
   const std::vector<Stage> pieces = pieces_of(exprs, stage);
   if (pieces.empty()) return TaskBuilder(workspace, {}, {}).finish(0);
   const Schedule schedule = choose_schedule(workspace, pieces.front());
@@ -234,9 +274,13 @@ Kernel lower_single_stage(Workspace& workspace, Stage stage) {
 Kernel lower_slabs(Workspace& workspace, const Step& step) {
   TaskBuilder builder(workspace, step.stages.front().loops, cut_into_slabs(workspace, step));
   builder.shrink_scratch(step.stages);
+  std::vector<Stage> stages = step.stages;
+  const std::vector<Loop> slab = builder.restrict(stages.front().loops);
+  const bool skips = skip_masked_columns(workspace, stages, std::span(slab).first(step.shared_loops));
   Index cycles = 0;
-  for (Stage stage : step.stages) {
+  for (Stage& stage : stages) {
     merge_loops(workspace.exprs, stage, step.shared_loops);
+    join_panel_rows(workspace, stage, step.shared_loops);
     for (const Stage& whole : pieces_of(workspace.exprs, stage)) {
       const Stage piece = builder.restrict(whole);
       const Schedule schedule = choose_schedule(workspace, piece);
@@ -244,7 +288,9 @@ Kernel lower_slabs(Workspace& workspace, const Step& step) {
       cycles += cycles_at_run_time(workspace.exprs, whole, schedule.cycles * whole.points() / piece.points());
     }
   }
-  return builder.finish(cycles);
+  Kernel kernel = builder.finish(cycles);
+  if (skips) kernel.notes.emplace_back("masked columns are skipped");
+  return kernel;
 }
 
 Kernel lower_sort(Workspace& workspace, const Step& step) {
@@ -267,8 +313,10 @@ Kernel lower_sort(Workspace& workspace, const Step& step) {
 
 Kernel lower_step(Workspace& workspace, const Step& step) {
   if (step.kind == Step::Kind::kSort) return lower_sort(workspace, step);
-  return step.stages.size() == 1 ? lower_single_stage(workspace, step.stages.front())
-                                 : lower_slabs(workspace, step);
+  Kernel kernel = step.stages.size() == 1 ? lower_single_stage(workspace, step.stages.front())
+                                          : lower_slabs(workspace, step);
+  prefetch_indexed_rows(workspace, kernel.body);
+  return kernel;
 }
 
 }  // namespace lazuli::plan

@@ -41,7 +41,7 @@ class Tiler {
     // Single registers, so that a masked access stays one instruction.
     const int width = narrowest();
     repeat(covered, loop.end, width, [&](const Index& at) {
-      const Index count = width == 1 ? 1 : min(loop.end - at, width);
+      const Index count = exact_quotient(extent, width) ? width : min(loop.end - at, width);
       return Turn{at, at + count, {width == 1 ? at : at + lanes(width, count)}};
     });
   }

@@ -105,6 +105,27 @@ TEST_F(WindowsTest, ConvolutionStridesPadsDilatesAndReverses) {
   EXPECT_EQ(convolved({.window = Window(1), .reversed = {0}}), "i32[1, 1, 3] [[[21, 32, 43]]]");
 }
 
+TEST_F(WindowsTest, ADilatedInputConvolvesAsIfItsHolesWereZeros) {
+  const auto numbered = [&](const Shape& shape) {
+    return reshape(builder_->iota({kInt32, {product(shape)}}, 0), shape) % 13;
+  };
+  for (const int64_t dilation : {2, 3}) {
+    for (const int64_t low : {-1, 0, 1, 4}) {
+      const auto convolved = [&](bool spells_out_holes) {
+        const Handle x = numbered({2, 3, 4, 2});
+        const Ints holes = {0, dilation - 1, 1, 0};
+        const Window window = {{.low = low, .high = 2, .input_dilation = spells_out_holes ? 1 : dilation},
+                               {.low = 1, .high = low, .input_dilation = spells_out_holes ? 1 : 2}};
+        return run(convolution(spells_out_holes ? pad(x, 0, Shape(4, 0), Shape(4, 0), holes) : x,
+                               numbered({3, 2, 4, 2}),
+                               {.window = window, .reversed = {0}, .input_layout = {0, 3, 1, 2}}));
+      };
+      EXPECT_THAT(convolved(false), testing::StartsWith("i32[2, 3, "));
+      EXPECT_EQ(convolved(false), convolved(true)) << dilation << " " << low;
+    }
+  }
+}
+
 TEST_F(WindowsTest, ConvolutionGroupsFeaturesOrTheBatchInAnyLayout) {
   const auto convolved = [&](const std::string& literal, const Convolution& options) {
     const Handle x = input(literal);

@@ -51,6 +51,30 @@ const Program kPrograms[] = {
       %windows = windows %padded, dims=[1, 2], window=[3, 3]
       %y = dot %w, %windows, lhs_contract=[1, 2, 3], rhs_contract=[0, 3, 4]
       return %y)"},
+    {"SmallImage", {3, 9, 70}, R"(
+      %x = parameter f32[$a, $b, 9, 24]  %w = parameter f32[3, 3, 24, $c]
+      %zero = constant f32[] 0
+      %padded = pad %x, %zero, low=[0, 1, 0, 0], high=[0, 1, 0, 0]
+      %windows = windows %padded, dims=[1, 2], window=[3, 3]
+      %y = dot %windows, %w, lhs_contract=[4, 5, 3], rhs_contract=[0, 1, 2]
+      return %y)"},
+    {"FewRowsOfWeights", {6, 400, 900}, R"(
+      %x = parameter f32[$a, $b]  %w = parameter f32[$b, $c]
+      %y = dot %x, %w, lhs_contract=[1], rhs_contract=[0]
+      return %y)"},
+    {"TwoProductsOfNarrowWeights", {40, 70, 130}, R"(
+      %x = parameter f32[$a, $b]  %u = parameter bf16[$c, $b]  %v = parameter i8[$b, $c]
+      %wide_u = convert %u, f32  %wide_v = convert %v, f32
+      %p = dot %x, %wide_u, lhs_contract=[1], rhs_contract=[1]
+      %q = dot %x, %wide_v, lhs_contract=[1], rhs_contract=[0]
+      %y = max %p, %q
+      return %y)"},
+    {"BagsOfRows", {300, 9000, 70}, R"(
+      %table = parameter f32[$b, $c]  %i = parameter i32[$a, 11, 1]
+      %indices = expand %i, [$a, 11, $c]
+      %rows = gather %table, %indices, dims=[0], along=[-1, 2]
+      %y = reduce %rows, [1], add
+      return %y)"},
     {"ReductionsAlongEachAxis", {3000, 1, 150}, R"(
       %x = parameter f32[$a, $c]
       %columns = reduce %x, [0], add  %rows = reduce %x, [1], max  %all = reduce %x, [0, 1], add

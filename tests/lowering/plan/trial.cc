@@ -16,6 +16,11 @@ std::vector<Array> arguments_for(const ir::Graph& graph, const ir::SymbolMap& si
   return source.arguments(sizes, 1);
 }
 
+std::shared_ptr<const plan::Plan> plan_of(const std::string& text, const plan::Target& target) {
+  const ir::GraphPtr graph = graph_of(text);
+  return plan::make_plan(*value_or_throw(passes::optimize(*graph)), graph->symbols(), target);
+}
+
 Trial try_graph(const std::string& text, const ir::SymbolMap& sizes, double tolerance) {
   const ir::GraphPtr graph = graph_of(text);
   const ExecutablePtr executable = value_or_throw(compile(graph));
@@ -27,8 +32,7 @@ Trial try_graph(const std::string& text, const ir::SymbolMap& sizes, double tole
   for (size_t i = 0; i < expected.size(); ++i)
     trial.difference += difference(actual[i], expected[i], tolerance);
 
-  const ir::GraphPtr optimized = value_or_throw(passes::optimize(*graph));
-  const auto plan = plan::make_plan(*optimized, graph->symbols(), lowering::host_target());
+  const auto plan = plan_of(text, lowering::host_target());
   trial.temporary_bytes = plan->arena_bytes.upper_bound();
   trial.plan = print(*plan);
   return trial;

@@ -7,11 +7,16 @@
 #include "lazuli/ir/rewrite.h"
 #include "lazuli/runtime/stats.h"
 #include "lazuli/tests/support/graphs.h"
+#include "lazuli/lowering/plan/plan.h"
+#include "lazuli/lowering/plan/planner.h"
 
 namespace lazuli::test {
 
 // Random arguments: floats are whole numbers in [-3, 3], so sums are exact, and integers lie in [-2, 99].
 std::vector<Array> arguments_for(const ir::Graph& graph, const ir::SymbolMap& sizes = {});
+
+// The default target has AVX2, whatever the host is.
+std::shared_ptr<const plan::Plan> plan_of(const std::string& text, const plan::Target& target = {});
 
 // One run of compiled code.
 struct Trial {

@@ -1,0 +1,138 @@
+#include "lazuli/lowering/plan/prefetch.h"
+
+#include <algorithm>
+#include <cmath>
+#include <ranges>
+
+#include "lazuli/lowering/plan/tuning.h"
+
+namespace lazuli::plan {
+namespace {
+
+// Accesses to one buffer that differ by constants: elements `first` to `last` from `origin`.
+struct Row {
+  BufferId buffer;
+  Index origin;
+  int64_t first;
+  int64_t last;
+};
+
+double turns_of(const For& loop) {
+  const Index extent = loop.end - loop.begin;
+  const bool is_counted = extent.as_atom() != nullptr && is_data(*extent.as_atom());
+  const double trips = is_counted ? static_cast<double>(extent.upper_bound()) : estimate(extent);
+  return std::ceil(trips / static_cast<double>(loop.step));
+}
+
+class Prefetcher {
+ public:
+  explicit Prefetcher(Workspace& workspace) : workspace_(workspace), exprs_(workspace.exprs) {}
+
+  // `roots` are the values that the loop around `body` carries.
+  void visit(Statements& body, ExprList roots) {
+    std::vector<Row> rows;
+    for (Statement& statement : body) {
+      if (auto* branch = std::get_if<If>(&statement)) visit(branch->body, {});
+      if (auto* loop = std::get_if<For>(&statement)) visit(*loop);
+      const auto* store = std::get_if<Store>(&statement);
+      for (const Write& write : store ? std::span(store->writes) : std::span<const Write>()) {
+        roots.push_back(write.value);
+        add_access(write.buffer, write.address, rows);
+      }
+    }
+    for (const ExprRef expr : post_order(roots)) {
+      if (expr->kind == Expr::Kind::kLoad) add_access(static_cast<BufferId>(expr->number), expr->index, rows);
+    }
+    Statements hints;
+    for (const Row& row : rows) add_hints(row, hints);
+    body.insert(body.begin(), hints.begin(), hints.end());
+  }
+
+ private:
+  void visit(For& loop) {
+    ExprList carried;
+    for (const Carried& one : loop.carried) carried.push_back(one.next);
+    open_.push_back(&loop);
+    visit(loop.body, std::move(carried));
+    open_.pop_back();
+  }
+
+  ExprList data_in(const Index& address) const {
+    ExprList data;
+    address.for_each_leaf([&](const ir::AtomPtr& leaf) {
+      if (is_data(*leaf)) data.push_back(exprs_.data_of(*leaf));
+    });
+    return data;
+  }
+
+  void add_access(BufferId buffer, const Index& address, std::vector<Row>& rows) const {
+    if (data_in(address).empty() || lane_stride(exprs_, address) != Index(1)) return;
+    const Index bytes = workspace_.buffers[buffer].bytes();
+    if (bytes.upper_bound() <= workspace_.target.l2_bytes) return;
+    const ir::AtomPtr lane = lane_in(address);
+    const int64_t first = address.constant();
+    const Row access{buffer, address - Index(lane) - first, first, first + lane->upper_bound};
+    const auto is_near = [&](const Row& row) {
+      return row.buffer == buffer && row.origin == access.origin && access.first <= row.last + 1 &&
+             row.first <= access.last + 1;
+    };
+    const auto row = std::ranges::find_if(rows, is_near);
+    if (row == rows.end()) return rows.push_back(access);
+    *row = {buffer, row->origin, std::min(row->first, access.first), std::max(row->last, access.last)};
+  }
+
+  // Whether the data of a later turn can be read now.
+  bool can_look_ahead(const For& loop, const ExprList& data) const {
+    absl::flat_hash_set<BufferId> stored;
+    for_each_statement(loop.body, [&](const Statement& statement) {
+      for (const BufferId buffer : stored_by(statement)) stored.insert(buffer);
+    });
+    return std::ranges::none_of(post_order(data), [&](ExprRef expr) {
+      return expr->kind == Expr::Kind::kRegister ||
+             (expr->kind == Expr::Kind::kLoad && stored.contains(expr->number));
+    });
+  }
+
+  // The row's origin in a later turn of the innermost loop that moves it and is long enough.
+  std::optional<Index> origin_ahead(const Row& row, double bytes_per_turn) const {
+    const ExprList data = data_in(row.origin);
+    Variables shaping;  // What the bounds of the loops further in depend on.
+    for (const For* loop : std::views::reverse(open_)) {
+      const VariableId id = id_of(loop->variable);
+      if (std::ranges::count(shaping, id) > 0) break;
+      const bool moves = std::ranges::any_of(data, [&](ExprRef expr) { return expr->depends_on(id); });
+      const double turns = std::ceil(tuning::kPrefetchDistance / bytes_per_turn);
+      if (moves && turns_of(*loop) >= tuning::kFewestPrefetchedRounds * turns) {
+        if (!can_look_ahead(*loop, data)) break;
+        const Index later = min(loop->variable + static_cast<int64_t>(turns) * loop->step, loop->end - 1);
+        return Rewriter(exprs_).bind(id, later)(row.origin);
+      }
+      bytes_per_turn *= turns_of(*loop);
+      for (const Index& bound : {loop->begin, loop->end})
+        std::ranges::copy(exprs_.variables_of(bound), std::back_inserter(shaping));
+    }
+    return std::nullopt;
+  }
+
+  void add_hints(const Row& row, Statements& hints) const {
+    const int64_t element = byte_width(workspace_.buffers[row.buffer].dtype);
+    const int64_t bytes = (row.last + 1 - row.first) * element;
+    const std::optional<Index> origin = origin_ahead(row, static_cast<double>(std::max(bytes, kCacheLine)));
+    if (!origin) return;
+    for (int64_t offset = row.first; offset <= row.last; offset += kCacheLine / element)
+      hints.emplace_back(Prefetch{row.buffer, *origin + offset, /*is_soon=*/true});
+    const bool starts_on_line = exact_quotient((row.origin + row.first) * element, kCacheLine).has_value();
+    if (!starts_on_line && bytes > kCacheLine)
+      hints.emplace_back(Prefetch{row.buffer, *origin + row.last, true});
+  }
+
+  Workspace& workspace_;
+  Exprs& exprs_;
+  std::vector<const For*> open_;  // Outermost first.
+};
+
+}  // namespace
+
+void prefetch_indexed_rows(Workspace& workspace, Statements& body) { Prefetcher(workspace).visit(body, {}); }
+
+}  // namespace lazuli::plan

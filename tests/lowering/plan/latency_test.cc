@@ -1,0 +1,68 @@
+// What keeps a core from waiting: state in registers, and rows fetched ahead.
+#include <absl/strings/str_replace.h>
+#include <gmock/gmock.h>
+
+#include "lazuli/tests/lowering/plan/trial.h"
+
+namespace lazuli::test {
+namespace {
+
+using testing::ContainsRegex;
+using testing::HasSubstr;
+using testing::Not;
+
+TEST(LatencyTest, ASmallMapShiftsAlignedVectors) {
+  for (const char* size : {"2", "7", "8", "21", "48"}) {
+    const Trial trial = try_graph(absl::StrReplaceAll(R"(
+      %x = parameter f32[2, $n]
+      %head = slice %x, starts=[0, 0], shape=[2, 1]  %tail = slice %x, starts=[0, 1], shape=[2, $n - 1]
+      %rolled = concatenate %tail, %head, dim=1
+      %flipped = reverse %x, [0, 1]
+      %y = sub %rolled, %flipped
+      return %y)",
+                                                      {{"$n", size}}));
+    EXPECT_EQ(trial.difference, "") << size;
+    EXPECT_THAT(trial.plan, HasSubstr("in aligned vectors")) << size;
+  }
+}
+
+std::string bag_of(const char* rows) {
+  return absl::StrReplaceAll(R"(
+    %table = parameter f32[$rows, 64]  %i = parameter i32[4000, 20, 1]
+    %indices = expand %i, [4000, 20, 64]
+    %picked = gather %table, %indices, dims=[0], along=[-1, 2]
+    %y = reduce %picked, [1], add
+    return %y)",
+                             {{"$rows", rows}});
+}
+
+TEST(LatencyTest, GatheredRowsArePrefetchedIfTheirTableOutgrowsTheCache) {
+  EXPECT_THAT(print(*plan_of(bag_of("50000"))), HasSubstr("prefetch"));
+  EXPECT_THAT(print(*plan_of(bag_of("500"))), Not(HasSubstr("prefetch")));
+  EXPECT_THAT(print(*plan_of(bag_of("50000"), {.l2_bytes = 16 << 20})), Not(HasSubstr("prefetch")));
+}
+
+TEST(LatencyTest, ScatteredRowsArePrefetchedAndNeedNoPrivateCopies) {
+  const auto plan = plan_of(R"(
+    %table = parameter f32[10000, 32]  %i = parameter i32[200000, 1]  %rows = parameter f32[200000, 32]
+    %indices = expand %i, [200000, 32]
+    %y = scatter %table, %rows, %indices, dims=[0], along=[-1, 1], combiner=add
+    return %y)");
+  EXPECT_EQ(plan->arena_bytes, 0);
+  EXPECT_THAT(print(*plan), HasSubstr("prefetch"));
+}
+
+TEST(LatencyTest, AMaximumComesFromItsArgmax) {
+  const Trial trial = try_graph(R"(
+    %x = parameter f32[40, 50]
+    %peak = reduce %x, [0], max
+    %positions = iota i32[40, 50], 0
+    %same, %place = reduce %x, %positions, [0], argmax
+    return %peak, %place)");
+  EXPECT_EQ(trial.difference, "");
+  EXPECT_EQ(trial.counts.kernels_run, 1);
+  EXPECT_THAT(trial.plan, Not(ContainsRegex("reduced(.|\n)*reduced")));
+}
+
+}  // namespace
+}  // namespace lazuli::test
