@@ -87,6 +87,7 @@ absl::StatusOr<GraphPtr> optimize(const Graph& graph, bool has_fma) {
       LAZULI_ASSIGN_OR_RETURN(result, NestedRun(step).run(*result));
     }
   }
+  LAZULI_ASSIGN_OR_RETURN(result, NestedRun({share_extrema}).run(*result));
   // Last, because it counts uses, which are final only after equal nodes have merged.
   return NestedRun({has_fma ? contract_products : form_dots}).run(*result);
 }
