@@ -2,6 +2,7 @@
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
+#include <llvm/ADT/StringMap.h>
 #include <llvm/TargetParser/AArch64TargetParser.h>
 #include <llvm/TargetParser/Host.h>
 #include <llvm/TargetParser/Triple.h>
@@ -69,11 +70,15 @@ absl::StatusOr<plan::Target> x86_target(const llvm::Triple& triple, const std::s
     return invalid("unknown CPU '%s' for x86_64; give native, sse2, avx2, avx512, or LLVM's name, as znver3",
                    cpu);
   }
-  llvm::SmallVector<llvm::StringRef> features;
-  llvm::X86::getFeaturesForCPU(name, features);
-  return make_target(triple, name, features_where([&](const char* feature) {
-                       return llvm::is_contained(features, feature);
-                     }));
+  llvm::SmallVector<llvm::StringRef> listed;
+  llvm::X86::getFeaturesForCPU(name, listed);
+  llvm::StringMap<bool> features;
+  for (const llvm::StringRef feature : listed) {
+    features[feature] = true;
+    llvm::X86::updateImpliedFeatures(feature, /*Enabled=*/true, features);
+  }
+  return make_target(triple, name,
+                     features_where([&](const char* feature) { return features.lookup(feature); }));
 }
 
 absl::StatusOr<plan::Target> aarch64_target(const llvm::Triple& triple, const std::string& cpu) {
