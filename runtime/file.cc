@@ -58,6 +58,8 @@ absl::StatusOr<int64_t> File::read(void* destination, int64_t count) const {
 
 absl::StatusOr<std::string> File::read_rest() const {
   std::string bytes;
+  if (struct stat status{}; fstat(descriptor_, &status) == 0 && status.st_size < kMaxWholeFileBytes)
+    bytes.reserve(status.st_size);
   char block[1 << 16];
   while (std::ssize(bytes) < kMaxWholeFileBytes) {
     LAZULI_ASSIGN_OR_RETURN(const int64_t count, read(block, sizeof(block)));

@@ -66,6 +66,15 @@ std::vector<std::string> library_folders(const plan::Target& target) {
   return folders;
 }
 
+SharedLibrary describe_library(const Interface& interface, const plan::Target& target, bool uses_sleef) {
+  // libgcc has the f16 conversions of CPUs without them.
+  SharedLibrary library{.model_symbol = interface.model_symbol(),
+                        .needed = {kRuntimeLibraryName, "libm.so.6", "libgcc_s.so.1", "libc.so.6"},
+                        .folders = library_folders(target)};
+  if (uses_sleef) library.needed.emplace_back(driver::kSleefLibraryName);
+  return library;
+}
+
 absl::Status export_model(const Interface& interface, const plan::Target& target,
                           const ExportOptions& options) {
   LAZULI_ASSIGN_OR_RETURN(const std::string header, header_path(options));
@@ -81,17 +90,13 @@ absl::Status export_model(const Interface& interface, const plan::Target& target
   LAZULI_ASSIGN_OR_RETURN(
       program.objects.emplace_back(),
       compile_descriptor(interface, program.info, needs.contains("lazuli_parallel_for"), target));
-  LAZULI_ASSIGN_OR_RETURN(std::string code, link_object(std::exchange(program.objects, {}),
-                                                        {interface.model_symbol(), interface.run_symbol(),
-                                                         interface.scratch_symbol()}));
-  if (options.format == ExportFormat::kShared) {
-    // libgcc has the f16 conversions of CPUs without them.
-    SharedLibrary library{.model_symbol = interface.model_symbol(),
-                          .needed = {kRuntimeLibraryName, "libm.so.6", "libgcc_s.so.1", "libc.so.6"},
-                          .folders = library_folders(target)};
-    if (uses_sleef) library.needed.emplace_back(driver::kSleefLibraryName);
-    LAZULI_ASSIGN_OR_RETURN(code, link_shared(code, library, target));
-  }
+  const std::vector<std::string> exported = {interface.model_symbol(), interface.run_symbol(),
+                                             interface.scratch_symbol()};
+  LAZULI_ASSIGN_OR_RETURN(
+      const std::string code,
+      options.format == ExportFormat::kShared
+          ? link_shared(program.objects, exported, describe_library(interface, target, uses_sleef), target)
+          : link_object(program.objects, exported));
   LAZULI_RETURN_IF_ERROR(write_file(options.path, {code}));
   const std::string link_flags = absl::StrFormat(" -llazuli_runtime%s -lm", uses_sleef ? " -lsleef" : "");
   return write_file(header, {c_header(interface, target, link_flags)});

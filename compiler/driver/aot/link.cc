@@ -1,6 +1,7 @@
 #include "lazuli/compiler/driver/aot/link.h"
 
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
 #include <llvm/InterfaceStub/ELFObjHandler.h>
 #include <llvm/InterfaceStub/IFSHandler.h>
 #include <llvm/InterfaceStub/IFSStub.h>
@@ -109,15 +110,20 @@ absl::StatusOr<std::string> link_object(const std::vector<std::string>& objects,
   return keep_only_global(joined, exported);
 }
 
-absl::StatusOr<std::string> link_shared(const std::string& object, const SharedLibrary& library,
-                                        const plan::Target& target) {
+absl::StatusOr<std::string> link_shared(const std::vector<std::string>& objects,
+                                        const std::vector<std::string>& exported,
+                                        const SharedLibrary& library, const plan::Target& target) {
   LAZULI_ASSIGN_OR_RETURN(const auto folder, PrivateFolder::make());
   Linker linker(*folder);
   // With -Bsymbolic a library runs its own model, even beside another of the same name.
   for (const char* flag : {"--shared", "-Bsymbolic", "--build-id", "-znow"}) linker.add_flag(flag);
   linker.add_flag(absl::StrCat("--defsym=", kLibraryModelName, "=", library.model_symbol));
   for (const std::string& folder : library.folders) linker.add_flag("--rpath=" + folder);
-  LAZULI_RETURN_IF_ERROR(linker.add_object(object));
+  const std::string script = folder->path_of("exports");
+  LAZULI_RETURN_IF_ERROR(write_file(script, {absl::StrCat("{ global: ", kLibraryModelName, "; ",
+                                                          absl::StrJoin(exported, "; "), "; local: *; };")}));
+  linker.add_flag("--version-script=" + script);
+  for (const std::string& object : objects) LAZULI_RETURN_IF_ERROR(linker.add_object(object));
   for (const std::string& name : library.needed) LAZULI_RETURN_IF_ERROR(linker.add_stub(name, target));
   return linker.link();
 }

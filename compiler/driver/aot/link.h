@@ -25,7 +25,8 @@ struct SharedLibrary {
   std::vector<std::string> folders;  // Where the loader looks for them.
 };
 
-absl::StatusOr<std::string> link_shared(const std::string& object, const SharedLibrary& library,
-                                        const plan::Target& target);
+absl::StatusOr<std::string> link_shared(const std::vector<std::string>& objects,
+                                        const std::vector<std::string>& exported,
+                                        const SharedLibrary& library, const plan::Target& target);
 
 }  // namespace lazuli::aot

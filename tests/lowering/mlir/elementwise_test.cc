@@ -173,6 +173,16 @@ TEST(ElementwiseTargetTest, TheOldestX86IsRightToo) {
   }
 }
 
+TEST(ElementwiseTargetTest, AnFmaRoundsOnceWithoutTheInstruction) {
+  if (!host_target().is_x86()) GTEST_SKIP();
+  // Each exact sum is a hair from the middle of two f32, and on it when rounded to f64.
+  const Scalars a = {Scalar(0x1.000002p0F).to(kFloat32), Scalar(-0x1.000002p0F).to(kFloat32)};
+  const Scalars b(2, Scalar(0x1.fffffcp-25F).to(kFloat32));
+  const Scalars c(2, Scalar(0x1.000002p0F).to(kFloat32));
+  const MapKernel fma({.op = Op::kFma, .dtype = kFloat32, .lanes = 4, .target = *find_target("", "sse2")});
+  EXPECT_EQ(fma({a, b, c}), c);
+}
+
 TEST(ElementwiseTargetTest, StaysVectorizedOnAvx2) {
   if (!host_target().is_x86()) GTEST_SKIP();
   const plan::Target avx2 = *find_target("", "avx2");
