@@ -13,6 +13,7 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_INSTALL_CMAKE_PROJECTS ${PROJECT_BINARY_DIR} Lazuli runtime / ${PROJECT_BINARY_DIR} Lazuli Unspecified /)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
-# What no binary shows: the headers include Abseil's, SLEEF is loaded on demand, and exporting runs lld.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "libabsl-dev, libsleef-dev, lld-${LLVM_VERSION_MAJOR}")
+# What dpkg-shlibdeps misses: the headers include Abseil's, SLEEF is loaded on demand, exporting runs lld, and
+# libLLVM is found through a link in LLVM's own folder.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libabsl-dev, libsleef-dev, lld-${LLVM_VERSION_MAJOR}, libllvm${LLVM_VERSION_MAJOR}")
 include(CPack)
