@@ -29,6 +29,7 @@ lazuli_tests(passes compiler/passes lazuli_passes lazuli_test_support)
 lazuli_tests(stablehlo compiler/stablehlo lazuli_stablehlo lazuli_test_support)
 lazuli_tests(driver compiler/driver lazuli_driver lazuli_test_support)
 lazuli_tests(lazy compiler/lazy lazuli_lazy)
+lazuli_tests(gradients compiler/lazy/gradients lazuli_lazy)
 
 lazuli_tests(tools tools lazuli_test_support nlohmann_json::nlohmann_json)
 add_dependencies(tools_tests lazuli_cli)

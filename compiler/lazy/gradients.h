@@ -71,7 +71,7 @@ struct ResultsAndGradients {
 
 Derived derive(VectorFunction function, TensorList parameters);
 TensorVector pull_back(const Derivation& derivation, TensorList result_gradients);
-ResultsAndGradients differentiate(const char* op, VectorFunction function, TensorList parameters);
+ResultsAndGradients differentiate(VectorFunction function, TensorList parameters);
 
 template <typename Function, typename Parameters>
 using ResultOf = std::decay_t<std::invoke_result_t<Function, const Parameters&>>;
@@ -92,8 +92,8 @@ auto flattened(Function& function, const Parameters& parameters, std::optional<R
 template <typename Function, typename Parameters = TensorVector>
 auto value_and_grad(Function&& function, const Parameters& parameters) {
   std::optional<lazy::ResultOf<Function, Parameters>> result;
-  const auto [results, gradients] = lazy::differentiate("grad", lazy::flattened(function, parameters, result),
-                                                        lazy::tensors_in(parameters));
+  const auto [results, gradients] =
+      lazy::differentiate(lazy::flattened(function, parameters, result), lazy::tensors_in(parameters));
   return std::pair(lazy::with_tensors(*std::move(result), results),
                    lazy::with_tensors(parameters, gradients));
 }

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string>
 
 #include "lazuli/ir/builder.h"
 #include "lazuli/ir/strided.h"
@@ -44,6 +45,12 @@ struct Recipe {
   bool checks = false;   // Its IR may hold a check, which fails the evaluation.
   bool is_free = false;  // It is mere index arithmetic, like a view or arange: stored only when asked for.
   uint32_t hash = hash_of(name);
+
+  ir::Handles build_results(const Inputs& in) const {
+    return build != nullptr ? ir::Handles{build(in)} : build_several(in);
+  }
+  // The builder's error, under this name.
+  std::string message_of(const ir::Builder& builder) const;
 
   static constexpr uint32_t hash_of(const char* text) {
     uint32_t hash = 0;

@@ -51,6 +51,17 @@ Tensor drawn_scalar(Draw draw);
 // Whether this thread is inside a traced function, where no value can be read.
 bool is_tracing();
 
+// Whether this thread is inside a function that is being differentiated, and whether a gradient may pass
+// through x there.
+bool is_differentiating();
+bool carries_gradient(const Tensor& x);
+// For an op that reads its operand's value, and so would drop its gradient in silence.
+void require_no_gradient(const char* op, const Tensor& x);
+
+// The same values, as results of one op: evaluating any stores all that tensors still hold, and if one fails,
+// all do.
+std::vector<Tensor> evaluated_together(TensorList tensors);
+
 // A C++ function as a graph. Its parameters are the arguments, then the captures: the outside tensors, host
 // scalars and draws that the function used.
 struct Traced {

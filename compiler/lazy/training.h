@@ -37,7 +37,8 @@ class Optimizer {
   };
 
   // Each parameter gets a tensor of zeros for each of `slots`.
-  Optimizer(const char* name, Parameters parameters, double learning_rate, std::vector<std::string> slots);
+  Optimizer(const char* name, Parameters parameters, double learning_rate,
+            const std::vector<std::string>& slots);
 
   // The steps so far, this one included, and the learning rate: f64 scalars.
   const Tensor& step_count() const;
@@ -46,6 +47,8 @@ class Optimizer {
  private:
   // Writes the new values of one parameter and its slots.
   virtual void update(const Tensor& parameter, const Tensor& gradient, TensorList slots) const = 0;
+  void record_step(TensorList gradients);
+  TensorVector changing_tensors() const;
 
   const char* name_;
   Parameters parameters_;

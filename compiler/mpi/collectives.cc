@@ -43,6 +43,7 @@ std::vector<Transfer> prepare_transfers(const Collective& collective, TensorList
   if (lazy::is_tracing()) fail("%s: it runs when it is called, so it cannot stand in a traced function", op);
   std::vector<Tensor> prepared;
   for (const Tensor& x : tensors) {
+    lazy::require_no_gradient(op, x);
     if (x.numel() > INT_MAX) fail("%s: %s has more than %d elements", op, type_string(x), INT_MAX);
     prepared.push_back(collective.prepare(x));
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "lazuli/compiler/stablehlo/rule.h"
+#include "lazuli/ir/autodiff.h"
 #include "lazuli/ir/format.h"
 #include "lazuli/ir/ops.h"
 
@@ -59,8 +60,13 @@ Handles Frame::tensors_of(std::span<const ValueId> ids) const {
 
 absl::StatusOr<ir::GraphPtr> Translator::translate(const Function& main) {
   const Handles parameters = declare_parameters(main);
-  const Handles outputs = attach_checks(run_function(main, parameters), 0);
+  Handles outputs = attach_checks(run_function(main, parameters), 0);
   LAZULI_RETURN_IF_ERROR(error_);
+  for (Handle& output : outputs) {
+    if (!is_float(output.dtype())) continue;
+    output = ir::refuse_gradient(
+        output, "StableHLO has lost its stop-gradients and custom rules; export the gradient instead");
+  }
   const absl::StatusOr<ir::GraphPtr> built = builder_.build(outputs, result_names(main));
   if (!built.ok()) {
     const absl::Status& cause = builder_.cause().ok() ? built.status() : builder_.cause();

@@ -1,5 +1,6 @@
 // The nodes that tell differentiation to depart from the chain rule.
 #include "lazuli/ir/autodiff.h"
+#include "lazuli/ir/ops.h"
 #include "lazuli/ir/ops/nesting.h"
 
 namespace lazuli::ir {
@@ -28,6 +29,15 @@ Handle with_gradient(const Handle& y, const Handles& inputs,
   return custom_gradient({stop_gradient(y)}, inputs, [&](const Handles& outputs, const Handles& gradients) {
     return rule(outputs[0], gradients[0]);
   })[0];
+}
+
+Handle with_slope(const Handle& y, const Handle& x, absl::FunctionRef<Handle(const Handle& y)> slope) {
+  return with_gradient(y, {x},
+                       [&](const Handle& marked, const Handle& g) { return Handles{g * slope(marked)}; });
+}
+
+Handle with_gradient_where(const Handle& x, const Handle& mask) {
+  return with_gradient(x, {x}, [&](const Handle&, const Handle& g) { return Handles{select(mask, g, 0)}; });
 }
 
 Handle with_gradient_of(const Handle& y, absl::FunctionRef<Handle()> formula) {

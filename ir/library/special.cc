@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "lazuli/ir/autodiff.h"
 #include "lazuli/ir/ops.h"
 #include "lazuli/runtime/status.h"
 
@@ -131,6 +132,35 @@ Handle scaled_bessel(int order, const Handle& x) {
   return select(lt(x, kAsymptoticFrom), order == 0 ? near : near * half, far);
 }
 
+Handle hurwitz_zeta(const Handle& s, const Handle& q) {
+  const Handle power = promoted("zeta", s);
+  const Handle start = promoted("zeta", q);
+  const Handle negative = le(start, 0);
+  const Handle direct = zeta_of_positive(power, select(negative, start - floor(start), start));
+  // The terms below 0, in mirror image, are a difference of two sums.
+  const Handle mirrored = zeta_of_positive(power, ceil(start) - start) - zeta_of_positive(power, 1 - start);
+  const Handle crossing = select(is_even(power), direct + mirrored, direct - mirrored);
+  const Handle nan = s.builder().scalar(NAN, kFloat64);
+  const Handle at_pole = select(is_even(power), INFINITY, nan);
+  const Handle from_negative = select(is_whole(start), at_pole, select(is_whole(power), crossing, nan));
+  const Handle converged = select(negative, from_negative, direct);
+  return convert(select(gt(power, 1), converged, select(eq(power, 1), INFINITY, nan)), q.dtype());
+}
+
+Handle scaled_i0(const Handle& x) {
+  return convert(scaled_bessel(0, abs(promoted("bessel_i0e", x))), x.dtype());
+}
+
+Handle scaled_i1(const Handle& x) {
+  const Handle wide = promoted("bessel_i1e", x);
+  return convert(scaled_bessel(1, abs(wide)) * sign(wide), x.dtype());
+}
+
+// The branches that a series does not take would turn its own gradient into NaN.
+Handle last_derivative(const char* op_name, const Handle& slope) {
+  return refuse_gradient(slope, absl::StrFormat("%s: its gradient has no gradient", op_name));
+}
+
 }  // namespace
 
 // erf_inv(x) / x is smooth in w = -log(1 - x^2), as M. Giles observed in "Approximating the erfinv function".
@@ -159,7 +189,8 @@ Handle erf_inv(const Handle& x) {
     const Handle newton_step = residual * exp(y * y) * (std::sqrt(pi) / 2);
     y = y - newton_step / fma(y, newton_step, 1);
   }
-  return convert(select(eq(abs(signed_x), 1), signed_x * INFINITY, y), x.dtype());
+  return with_slope(convert(select(eq(abs(signed_x), 1), signed_x * INFINITY, y), x.dtype()), x,
+                    [](const Handle& result) { return exp(result * result) * (std::sqrt(pi) / 2); });
 }
 
 Handle digamma(const Handle& x) {
@@ -171,7 +202,8 @@ Handle digamma(const Handle& x) {
   const Handle reflected = compensated_sum({direct, -1 / offset, cotangent_without_pole(offset)});
   const Handle at_pole = select(negative, NAN, -1 / wide);
   const Handle result = select(le(wide, 0) & is_whole(wide), at_pole, select(negative, reflected, direct));
-  return convert(result, x.dtype());
+  return with_slope(convert(result, x.dtype()), x,
+                    [&](const Handle&) { return zeta(x.builder().full(2, x.type()), x); });
 }
 
 // DLMF 25.11.12.
@@ -185,27 +217,22 @@ Handle polygamma(const Handle& n, const Handle& x) {
 }
 
 Handle zeta(const Handle& s, const Handle& q) {
-  const Handle power = promoted("zeta", s);
-  const Handle start = promoted("zeta", q);
-  const Handle negative = le(start, 0);
-  const Handle direct = zeta_of_positive(power, select(negative, start - floor(start), start));
-  // The terms below 0, in mirror image, are a difference of two sums.
-  const Handle mirrored = zeta_of_positive(power, ceil(start) - start) - zeta_of_positive(power, 1 - start);
-  const Handle crossing = select(is_even(power), direct + mirrored, direct - mirrored);
-  const Handle nan = s.builder().scalar(NAN, kFloat64);
-  const Handle at_pole = select(is_even(power), INFINITY, nan);
-  const Handle from_negative = select(is_whole(start), at_pole, select(is_whole(power), crossing, nan));
-  const Handle converged = select(negative, from_negative, direct);
-  return convert(select(gt(power, 1), converged, select(eq(power, 1), INFINITY, nan)), q.dtype());
+  const Handle no_gradient = refuse_gradient(s, "zeta: it has no gradient with respect to s");
+  return with_gradient(hurwitz_zeta(s, q), {no_gradient, q}, [&](const Handle&, const Handle& g) {
+    return Handles{g, g * -s * last_derivative("zeta", hurwitz_zeta(s + 1, q))};
+  });
 }
 
 Handle bessel_i0e(const Handle& x) {
-  return convert(scaled_bessel(0, abs(promoted("bessel_i0e", x))), x.dtype());
+  return with_slope(scaled_i0(x), x, [&](const Handle& y) {
+    return last_derivative("bessel_i0e", scaled_i1(x)) - sign(x) * y;
+  });
 }
 
 Handle bessel_i1e(const Handle& x) {
-  const Handle wide = promoted("bessel_i1e", x);
-  return convert(scaled_bessel(1, abs(wide)) * sign(wide), x.dtype());
+  return with_slope(scaled_i1(x), x, [&](const Handle& y) {
+    return select(eq(x, 0), 0.5, last_derivative("bessel_i1e", scaled_i0(x)) - y * (sign(x) + 1 / x));
+  });
 }
 
 }  // namespace lazuli::ir

@@ -8,17 +8,11 @@
 namespace lazuli::ir {
 namespace {
 
-Values results_of(const Builder::Trace& trace) {
-  Values values;
-  for (const Handle& result : trace.results) values.push_back(result.value());
-  return values;
-}
-
 // The nodes that belong in the body, in post-order and without parameters.
 std::vector<NodePtr> inner_nodes(const Builder::Trace& trace) {
   absl::flat_hash_set<const Node*> made;
   for (const NodePtr& node : trace.nodes) made.insert(node.get());
-  return post_order(results_of(trace), [&](const Node& node) {
+  return post_order(values_of(trace.results), [&](const Node& node) {
     return node.op() != Op::kParameter && (node.operands().empty() || made.contains(&node));
   });
 }
@@ -35,7 +29,7 @@ absl::StatusOr<GraphPtr> make_body(const Builder::Trace& trace, const Handles& c
   }
   LAZULI_RETURN_IF_ERROR(rewrite_nodes(inner_nodes(trace), replaced, keep_node));
   std::vector<Output> outputs;
-  for (const Value& result : results_of(trace)) outputs.push_back({replaced.at(result)});
+  for (const Value& result : values_of(trace.results)) outputs.push_back({replaced.at(result)});
   return Graph::make(std::move(parameters), std::move(outputs));
 }
 
@@ -50,6 +44,12 @@ std::vector<Type> types_of(const Handles& handles) {
   std::vector<Type> types;
   for (const Handle& handle : handles) types.push_back(handle.type());
   return types;
+}
+
+Values values_of(const Handles& handles) {
+  Values values;
+  for (const Handle& handle : handles) values.push_back(handle.value());
+  return values;
 }
 
 Handles captures_of(Builder& builder, std::span<const Builder::Trace> traces) {

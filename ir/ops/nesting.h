@@ -10,6 +10,7 @@ namespace lazuli::ir {
 
 Handles joined(Handles first, const Handles& rest);
 std::vector<Type> types_of(const Handles& handles);
+Values values_of(const Handles& handles);
 
 // The values from outside that the traces use, each once. Constants, iotas and sizes are not among them: a
 // body holds its own.

@@ -138,8 +138,9 @@ std::shared_ptr<Recordings> make_recordings(const std::vector<Sizes>& shapes) {
 }
 
 Tensors call(Recordings& recordings, const FlatArguments& arguments, FlatFunction function) {
-  // Inside another traced function, it becomes part of that.
-  return is_tracing() ? call_directly(arguments, function) : recordings.call(arguments, function);
+  // Inside a function that is being traced or differentiated, it becomes part of that.
+  return is_tracing() || is_differentiating() ? call_directly(arguments, function)
+                                              : recordings.call(arguments, function);
 }
 
 void export_to(const Recordings& recordings, const ExportOptions& options, const FlatArguments& arguments,
@@ -173,6 +174,7 @@ Tensor size_tensor(Size size) {
 }
 
 std::vector<Tensor> run(const Executable& executable, TensorList arguments) {
+  for (const Tensor& argument : arguments) lazy::require_no_gradient("run", argument);
   eval(arguments);
   std::vector<Array> arrays;
   for (const Tensor& argument : arguments) arrays.push_back(lazy::transient_array("run", argument));

@@ -1,6 +1,7 @@
 #include "lazuli/compiler/lazy/core/node.h"
 
 #include "lazuli/compiler/lazy/core/failure.h"
+#include "lazuli/compiler/lazy/gradients/tape.h"
 #include "lazuli/runtime/stats.h"
 
 namespace lazuli::lazy {
@@ -55,9 +56,11 @@ void Node::seal() {
   for (const int64_t attribute : attributes()) op_hash = (op_hash + attribute) * kHashFactor;
   uint32_t earlier = 0;
   bool needs_check = recipe->checks;
+  uint64_t tape_marks = 0;
   BorrowMask needed_borrows = 0;
   for (const NodeRef& operand : operands) {
     earlier = earlier * kHashFactor + operand->hash;
+    tape_marks |= operand->tape_mark;
     needs_check |= operand->can_fail.load(std::memory_order_relaxed);
     needed_borrows |= operand->borrows.load(std::memory_order_relaxed);
   }
@@ -67,6 +70,7 @@ void Node::seal() {
   failures_seen.store(failure_count(), std::memory_order_relaxed);
   reads_before = read_count();
   backlog.store(backlog_of(*this), std::memory_order_relaxed);
+  if (tape_marks != 0) Tape::note(*this);
 }
 
 int64_t Node::byte_count() const {

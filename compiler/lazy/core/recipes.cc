@@ -38,8 +38,10 @@ ir::Handle build_copy(const Inputs& in) {
 
 constexpr Recipe kUpdateAt{.name = "narrow", .build = build_update_at};
 constexpr Recipe kCopy{.name = "copy", .build = build_copy, .is_free = true};
-constexpr Recipe kResult{.name = "result",
-                         .build = [](const Inputs& in) { return in.operands[in.attributes[0]]; }};
+constexpr Recipe kZeros{
+    .name = "zeros",
+    .build = [](const Inputs& in) { return in.builder.full(0, {in.dtype, shape_from(in.sizes)}); },
+    .is_free = true};
 
 // Numbers that address nothing become 0, so that they cannot tell equal graphs apart.
 void add_geometry(Node& node, const ir::Geometry& geometry) {
@@ -55,7 +57,6 @@ NodeRef pending_write(const Recipe& recipe, NodeRef storage, NodeRef source) {
   NodeRef node = Node::pending(recipe, storage->dtype, storage->shape);
   node->operands.push_back(std::move(storage));
   node->operands.push_back(std::move(source));
-  node->seal();
   return node;
 }
 
@@ -65,6 +66,8 @@ constinit const Recipe kView{.name = "view", .build = build_view, .is_free = tru
 constinit const Recipe kUpdate{.name = "update", .build = build_update};
 constinit const Recipe kOverwrite{.name = "overwrite",
                                   .build = [](const Inputs& in) { return in.operands[1]; }};
+constinit const Recipe kResult{.name = "result",
+                               .build = [](const Inputs& in) { return in.operands[in.attributes[0]]; }};
 
 NodeRef view_of(NodeRef storage, const ir::Geometry& geometry) {
   NodeRef node = Node::pending(kView, storage->dtype, geometry.sizes);
@@ -78,6 +81,7 @@ NodeRef view_of(NodeRef storage, const ir::Geometry& geometry) {
 NodeRef update_of(NodeRef storage, NodeRef source, const ir::Geometry& geometry) {
   NodeRef node = pending_write(kUpdate, std::move(storage), std::move(source));
   add_geometry(*node, geometry);
+  node->seal();
   return node;
 }
 
@@ -92,13 +96,22 @@ NodeRef update_at(NodeRef storage, NodeRef source, const ir::Geometry& geometry,
 }
 
 NodeRef overwrite_of(NodeRef old_value, NodeRef new_value) {
-  return pending_write(kOverwrite, std::move(old_value), std::move(new_value));
+  NodeRef node = pending_write(kOverwrite, std::move(old_value), std::move(new_value));
+  node->seal();
+  return node;
 }
 
 NodeRef copy_of(NodeRef value, DType dtype, SizeList shape) {
   NodeRef node = Node::pending(kCopy, dtype, shape);
   for (const Size size : shape) node->numbers.push_back(size.constant());
   node->operands.push_back(std::move(value));
+  node->seal();
+  return node;
+}
+
+NodeRef zeros_of(DType dtype, SizeList shape) {
+  NodeRef node = Node::pending(kZeros, dtype, shape);
+  for (const Size size : shape) node->numbers.push_back(size.constant());
   node->seal();
   return node;
 }

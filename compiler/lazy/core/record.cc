@@ -39,13 +39,8 @@ ResultTypes run_recipe(const Recipe& recipe, const Arguments& arguments) {
   const ir::Shape sizes = ir::shape_of(arguments.sizes);
   const Inputs inputs{builder,          operands, arguments.attributes, sizes,
                       arguments.bodies, kFloat32, recipe.name};
-  const ir::Handles results =
-      recipe.build != nullptr ? ir::Handles{recipe.build(inputs)} : recipe.build_several(inputs);
-  if (!builder.status().ok()) {
-    const std::string message(builder.cause().message());
-    const std::string prefix = absl::StrFormat("%s: ", recipe.name);
-    throw Error(message.starts_with(prefix) ? message : prefix + message);
-  }
+  const ir::Handles results = recipe.build_results(inputs);
+  if (!builder.status().ok()) throw Error(recipe.message_of(builder));
   ResultTypes types;
   for (const ir::Handle& result : results) types.push_back({result.dtype(), ir::sizes_of(result.shape())});
   return types;
@@ -99,6 +94,12 @@ struct Bodies {
 
 }  // namespace
 
+std::string Recipe::message_of(const ir::Builder& builder) const {
+  const std::string message(builder.cause().message());
+  const std::string prefix = absl::StrFormat("%s: ", name);
+  return message.starts_with(prefix) ? message : prefix + message;
+}
+
 Tensor record(const Recipe& recipe, DType dtype, SizeList shape, const Arguments& arguments) {
   NodeRef node = node_for(recipe, dtype, shape, arguments);
   flush_if_due(*node);
@@ -119,6 +120,22 @@ std::vector<Tensor> record_several(const Recipe& recipe, const Arguments& argume
     results.push_back(TensorState::holding(result_of(op, std::ssize(results), type.dtype, type.shape)));
   }
   if (!results.empty()) flush_if_due(*read(results[0]));
+  return results;
+}
+
+std::vector<Tensor> evaluated_together(TensorList tensors) {
+  static constexpr Recipe kTogether{.name = "together",
+                                    .build_several = [](const Inputs& in) { return in.operands; }};
+  const NodeRef op = Node::pending(kTogether, kFloat32, {});
+  for (const Tensor& tensor : tensors) {
+    if (tensor.defined()) op->operands.push_back(read(tensor));
+  }
+  op->seal();
+  std::vector<Tensor> results;
+  int64_t next = 0;
+  for (const Tensor& x : tensors)
+    results.push_back(x.defined() ? TensorState::holding(result_of(op, next++, x.dtype(), x.sym_sizes()))
+                                  : x);
   return results;
 }
 

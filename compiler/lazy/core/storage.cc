@@ -7,6 +7,7 @@
 #include "lazuli/compiler/lazy/core/failure.h"
 #include "lazuli/compiler/lazy/core/recipes.h"
 #include "lazuli/compiler/lazy/core/trace.h"
+#include "lazuli/compiler/lazy/gradients/tape.h"
 
 namespace lazuli::lazy {
 
@@ -40,6 +41,7 @@ NodeRef Storage::load() {
 }
 
 void Storage::modify(absl::FunctionRef<NodeRef(NodeRef)> write) {
+  if (frozen_by != 0) Tape::check_writable(*this);
   Trace* tracing = Trace::current();
   return tracing != nullptr ? tracing->modify(*this, write) : modify_own(write);
 }

@@ -6,6 +6,8 @@
 #include <type_traits>
 
 #include "lazuli/compiler/lazy/core/recipes.h"
+#include "lazuli/compiler/lazy/gradients/derivative.h"
+#include "lazuli/compiler/lazy/record.h"
 #include "lazuli/ir/format.h"
 #include "lazuli/ir/ops.h"
 
@@ -30,7 +32,10 @@ class GraphMaker {
         words_(structure.words),
         bodies_(structure.bodies),
         numbers_(numbers),
-        example_(example) {}
+        example_(example) {
+    // The body of a loop or branch keeps no more than its IR, to be differentiated later.
+    builder_.keep_gradient_rules(is_tracing() && is_differentiating());
+  }
 
   absl::StatusOr<ir::GraphPtr> make(std::span<const ir::Index> symbols) {
     for (const Step& step : structure_.steps) {
@@ -148,7 +153,8 @@ void encode(const Walk& walk, Structure& structure, Numbers& numbers) {
 Roles find_roles(const Structure& structure) {
   Roles roles;
   for (const Step& step : structure.steps) {
-    const bool is_strided = step.recipe == &kView || step.recipe == &kUpdate;
+    const bool is_strided =
+        step.recipe == &kView || step.recipe == &kUpdate || is_gradient_of_view(step.recipe);
     roles.insert(roles.end(), step.size_count, is_strided ? Role::kExtent : Role::kOther);
     if (is_strided) roles.back() = step.recipe == &kView ? Role::kReadOffset : Role::kOther;
     roles.insert(roles.end(), step.rank, Role::kExtent);

@@ -10,8 +10,12 @@ using namespace lazy;
 
 namespace {
 
-Handle log_one_plus_exp(In x) { return ir::maximum(x, 0) + ir::log1p(ir::exp(-ir::abs(x))); }
-Handle ramp(In x) { return ir::clamp(x + 3, 0, 6) / 6; }
+Handle log_one_plus_exp(In x) {
+  return ir::with_slope(ir::maximum(x, 0) + ir::log1p(ir::exp(-ir::abs(x))), x,
+                        [&](In) { return ir::logistic(x); });
+}
+
+Handle ramp(In x) { return clamp_to_constants(x + 3, 0, 6) / 6; }
 Handle leaky(In x, In slope) { return ir::select(ir::gt(x, 0), x, x * slope); }
 
 // A float argument must not make integers acceptable.
@@ -45,7 +49,8 @@ Tensor elu(const Tensor& x, Scalar alpha, Scalar scale, Scalar input_scale) {
   return pointwise("elu", kFloats,
                    {floats("elu", x), alpha.to_double() * scale.to_double(), scale, input_scale},
                    [](In a, In below, In above, In rate) {
-                     return ir::select(ir::gt(a, 0), a * above, ir::expm1(a * rate) * below);
+                     const Handle negative = ir::with_gradient_where(a, ir::le(a, 0));
+                     return ir::select(ir::gt(a, 0), a * above, ir::expm1(negative * rate) * below);
                    });
 }
 
@@ -96,14 +101,18 @@ Tensor hardshrink(const Tensor& x, Scalar lambda) {
 Tensor softshrink(const Tensor& x, Scalar lambda) {
   if (!(lambda.to_double() >= 0))
     fail("softshrink: lambda must not be negative, but is %s", lambda.to_string());
-  return pointwise("softshrink", kFloats, {floats("softshrink", x), lambda},
-                   [](In a, In width) { return a - ir::clamp(a, -width, width); });
+  return pointwise("softshrink", kFloats, {floats("softshrink", x), lambda}, [](In a, In width) {
+    return ir::with_slope(a - ir::clamp(a, -width, width), a,
+                          [](In y) { return ir::convert(ir::ne(y, 0), y.dtype()); });
+  });
 }
 
 Tensor softplus(const Tensor& x, Scalar beta, Scalar threshold) {
   return pointwise(
       "softplus", kFloats, {floats("softplus", x), beta, threshold}, [](In a, In rate, In linear_above) {
-        return ir::select(ir::gt(a * rate, linear_above), a, ir::log1p(ir::exp(a * rate)) / rate);
+        const Handle is_linear = ir::gt(a * rate, linear_above);
+        return ir::with_slope(ir::select(is_linear, a, ir::log1p(ir::exp(a * rate)) / rate), a,
+                              [&](In) { return ir::select(is_linear, 1, ir::logistic(a * rate)); });
       });
 }
 

@@ -171,7 +171,12 @@ Tensor Tensor::hypot(TensorOrScalar other) const {
     // Scaling by the larger side keeps the squares from overflowing.
     const Handle larger = ir::maximum(ir::abs(a), ir::abs(b));
     const Handle ratio = ir::select(ir::eq(larger, 0), 0, ir::minimum(ir::abs(a), ir::abs(b)) / larger);
-    return ir::select(is_infinite(a) | is_infinite(b), kInfinity, larger * ir::sqrt(1 + ratio * ratio));
+    const Handle length =
+        ir::select(is_infinite(a) | is_infinite(b), kInfinity, larger * ir::sqrt(1 + ratio * ratio));
+    return ir::with_gradient(length, {a, b}, [&](In y, In g) {
+      const Handle divisor = ir::select(ir::eq(y, 0), 1, y);
+      return Handles{g * (a / divisor), g * (b / divisor)};
+    });
   });
 }
 

@@ -11,6 +11,10 @@ Handle has_sign_bit(const Handle& x) {
   return ir::lt(ir::bitcast(widened(x), x.dtype() == kFloat64 ? kInt64 : kInt32), 0);
 }
 
+Handle clamp_to_constants(const Handle& x, const ir::Operand& least, const ir::Operand& most) {
+  return ir::clamp(ir::with_gradient_where(x, ir::gt(x, least) & ir::lt(x, most)), least, most);
+}
+
 Handle log_add_exp(const Handle& a, const Handle& b) {
   // Equal infinities have no difference.
   const Handle distance = ir::select(ir::eq(a, b), 0, ir::abs(a - b));

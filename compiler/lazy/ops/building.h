@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lazuli/compiler/lazy/ops/rules.h"
+#include "lazuli/ir/autodiff.h"
 #include "lazuli/ir/library/elements.h"
 #include "lazuli/ir/ops.h"
 
@@ -22,6 +23,8 @@ inline Handle at_least_1d(const Handle& x) { return x.rank() == 0 ? ir::reshape(
 inline Handle is_nan(const Handle& x) { return ir::ne(x, x); }
 Handle is_infinite(const Handle& x);
 Handle has_sign_bit(const Handle& x);
+// x within the bounds, where a gradient stops at a bound and never reaches it.
+Handle clamp_to_constants(const Handle& x, const ir::Operand& least, const ir::Operand& most);
 // log(exp(a) + exp(b)), without overflow.
 Handle log_add_exp(const Handle& a, const Handle& b);
 

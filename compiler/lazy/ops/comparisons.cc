@@ -103,20 +103,31 @@ Tensor Tensor::fmin(const Tensor& other) const {
                    [](In a, In b) { return ir::select(ir::lt(b, a) | is_nan(a), b, a); });
 }
 
+// As in libtorch, an element that equals a bound has no gradient if that is a number, and half if it is a
+// tensor.
 Tensor Tensor::clamp_min(TensorOrScalar other) const {
-  return binary<Op::kMax>("clamp_min", kNumbers, *this, bound_for("clamp_min", *this, other));
+  if (other.tensor() != nullptr) return binary<Op::kMax>("clamp_min", kNumbers, *this, other);
+  return pointwise("clamp_min", kNumbers, {*this, bound_for("clamp_min", *this, other)}, [](In x, In least) {
+    return ir::maximum(ir::with_gradient_where(x, ir::gt(x, least)), least);
+  });
 }
 
 Tensor Tensor::clamp_max(TensorOrScalar other) const {
-  return binary<Op::kMin>("clamp_max", kNumbers, *this, bound_for("clamp_max", *this, other));
+  if (other.tensor() != nullptr) return binary<Op::kMin>("clamp_max", kNumbers, *this, other);
+  return pointwise("clamp_max", kNumbers, {*this, bound_for("clamp_max", *this, other)}, [](In x, In most) {
+    return ir::minimum(ir::with_gradient_where(x, ir::lt(x, most)), most);
+  });
 }
 
 Tensor Tensor::clamp(std::optional<TensorOrScalar> low, std::optional<TensorOrScalar> high) const {
   if (!low && !high) fail("clamp: it needs a lower bound, an upper bound or both");
   if (!high) return clamp_min(*low);
   if (!low) return clamp_max(*high);
-  return pointwise("clamp", kNumbers,
-                   {*this, bound_for("clamp", *this, *low), bound_for("clamp", *this, *high)},
+  const Operand operands[] = {*this, bound_for("clamp", *this, *low), bound_for("clamp", *this, *high)};
+  if (low->tensor() == nullptr && high->tensor() == nullptr)
+    return pointwise("clamp", kNumbers, operands,
+                     [](In x, In least, In most) { return clamp_to_constants(x, least, most); });
+  return pointwise("clamp", kNumbers, operands,
                    [](In x, In least, In most) { return ir::clamp(x, least, most); });
 }
 

@@ -1,5 +1,6 @@
 #include "lazuli/compiler/lazy/functions.h"
 #include "lazuli/compiler/lazy/ops/spatial.h"
+#include "lazuli/ir/autodiff/windows.h"
 
 namespace lazuli {
 
@@ -10,8 +11,7 @@ namespace {
 // The attributes are the window, then the number of groups.
 Handle build_convolution(const Inputs& in) {
   const ir::Window window = decode_window(in.attributes.first(in.attributes.size() - 1));
-  return ir::convolution(in.operands[0], in.operands[1],
-                         {.window = window, .feature_groups = in.attributes.back()});
+  return ir::convolution_with_gradient(in.operands[0], in.operands[1], window, in.attributes.back());
 }
 
 constexpr Recipe kConvolution{.name = "convolution", .build = build_convolution};

@@ -122,7 +122,9 @@ Tensor dropout(const Tensor& x, const DropoutFuncOptions& options) {
 }
 
 Tensor embedding(const Tensor& index, const Tensor& weight, const EmbeddingFuncOptions& options) {
-  return lazuli::embedding(weight, index, options.padding_idx().value_or(-1));
+  if (!options.padding_idx()) return lazuli::embedding(weight, index);
+  const int64_t row = *options.padding_idx();
+  return lazuli::embedding(weight, index, row < 0 ? row + weight.size(0) : row);
 }
 
 Tensor embedding_bag(const Tensor& index, const Tensor& weight, const EmbeddingBagFuncOptions& options) {

@@ -212,14 +212,17 @@ Tensor Tensor::index_select(int64_t dim, const Tensor& index) const {
                 {.operands = {*this, index}, .attributes = {dim}});
 }
 
-Tensor embedding(const Tensor& weight, const Tensor& index, int64_t /*padding_idx*/) {
+Tensor embedding(const Tensor& weight, const Tensor& index, int64_t padding_idx) {
   require_rank("embedding", "the weight", weight, 2);
   require_index("embedding", index);
   require_readable("embedding", weight, weight.sym_size(0), index);
-  if (index.dim() == 0) return embedding(weight, index.unsqueeze(0)).squeeze(0);
+  if (index.dim() == 0) return embedding(weight, index.unsqueeze(0), padding_idx).squeeze(0);
   Sizes shape = index.sym_sizes().copy();
   shape.push_back(weight.sym_size(1));
-  return record(kEmbedding, weight.dtype(), shape, {.operands = {weight, index}, .attributes = {0}});
+  const Tensor rows =
+      record(kEmbedding, weight.dtype(), shape, {.operands = {weight, index}, .attributes = {0}});
+  if (padding_idx < 0 || !carries_gradient(rows)) return rows;
+  return where(index.eq(padding_idx).unsqueeze(-1), rows.detach(), rows);
 }
 
 Tensor Tensor::take(const Tensor& index) const {

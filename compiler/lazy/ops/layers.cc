@@ -81,11 +81,14 @@ Tensor scaled_dot_product_attention(const Tensor& query, const Tensor& key, cons
   Tensor scores = query.to(dtype).matmul(prepared(key).mT()) * factor;
   if (is_causal) scores = masked_scores(scores, ones({query.sym_size(-2), key.sym_size(-2)}, kBool).tril());
   if (is_given(mask)) scores = masked_scores(scores, *mask);
-  Tensor result = dropout(scores.softmax(-1), dropout_p, /*train=*/true).matmul(prepared(value));
-  // A query that may see no key gets zeros.
-  if (is_given(mask) && key.sym_size(-2) != 0)
-    result = result.masked_fill(scores.amax(-1, /*keepdim=*/true).isneginf(), 0);
-  return result.to(query.dtype());
+  const auto attend = [&](const Tensor& logits) {
+    return dropout(logits.softmax(-1), dropout_p, /*train=*/true).matmul(prepared(value));
+  };
+  if (!is_given(mask) || key.sym_size(-2) == 0) return attend(scores).to(query.dtype());
+  // A query that may see no key gets zeros. Its weights are NaN, which would spread to the gradients.
+  const Tensor is_blind = scores.amax(-1, /*keepdim=*/true).isneginf();
+  if (is_differentiating()) scores = scores.masked_fill(is_blind, 0);
+  return attend(scores).masked_fill(is_blind, 0).to(query.dtype());
 }
 
 Tensor cosine_similarity(const Tensor& a, const Tensor& b, int64_t dim, double eps) {

@@ -3,6 +3,7 @@
 
 #include "lazuli/compiler/lazy/functions.h"
 #include "lazuli/compiler/lazy/ops/building.h"
+#include "lazuli/ir/autodiff/linalg.h"
 
 namespace lazuli {
 
@@ -12,20 +13,25 @@ namespace {
 
 Handle build_cholesky(const Inputs& in) {
   const ir::CholeskyFactor factor = ir::cholesky(in.operands[0]);
-  return fail_if_any(in, factor.lower, ir::ne(factor.info, 0), "the matrix is not positive definite");
+  return ir::with_cholesky_gradient(
+      fail_if_any(in, factor.lower, ir::ne(factor.info, 0), "the matrix is not positive definite"),
+      in.operands[0]);
 }
 
 Handle build_solve(const Inputs& in) {
   const ir::LuFactors factors = ir::lu(in.operands[0]);
-  return fail_if_any(in, ir::solve(factors, in.operands[1]), ir::ne(factors.info, 0),
-                     "the matrix is singular");
+  const Handle x =
+      fail_if_any(in, ir::solve(factors, in.operands[1]), ir::ne(factors.info, 0), "the matrix is singular");
+  return ir::with_solve_gradient(x, in.operands[0], in.operands[1]);
 }
 
 Handle build_triangular_solve(const Inputs& in) {
-  return ir::triangular_solve(in.operands[0], in.operands[1],
-                              {.left_side = in.attributes[0] != 0,
-                               .lower = in.attributes[1] == 0,
-                               .unit_diagonal = in.attributes[2] != 0});
+  const ir::TriangularSystem system{.left_side = in.attributes[0] != 0,
+                                    .lower = in.attributes[1] == 0,
+                                    .unit_diagonal = in.attributes[2] != 0};
+  const Handle& a = in.operands[0];
+  const Handle& b = in.operands[1];
+  return ir::with_triangular_solve_gradient(ir::triangular_solve(a, b, system), a, b, system);
 }
 
 // U's diagonal, negated where rows were swapped: the factors of the determinant.
@@ -36,7 +42,8 @@ Handle build_pivots(const Inputs& in) {
   Ints along = dim_range(0, rank - 1);
   along.push_back(-1);
   const Handle diagonal = ir::gather(factors.packed, {steps}, {rank - 1}, along);
-  return ir::select(ir::eq(factors.pivots, steps), diagonal, -diagonal);
+  return ir::with_determinant_gradient(ir::select(ir::eq(factors.pivots, steps), diagonal, -diagonal),
+                                       in.operands[0]);
 }
 
 constexpr Recipe kCholesky = checking("cholesky", build_cholesky);

@@ -19,7 +19,11 @@ Handle build_binary_cross_entropy(const Inputs& in) {
   const Handle p = fail_if_any(in, x, ~(ir::ge(x, 0) & ir::le(x, 1)), "each input must lie in [0, 1]");
   const Handle loss = (target - 1) * ir::maximum(ir::log1p(-p), kLeastLogarithm) -
                       target * ir::maximum(ir::log(p), kLeastLogarithm);
-  return ir::convert(loss, in.dtype);
+  const auto rule = [&](In, In g) {
+    constexpr double kLeastVariance = 1e-12;
+    return Handles{g * (p - target) / ir::maximum((1 - p) * p, kLeastVariance), g * ir::log((1 - p) / p)};
+  };
+  return ir::convert(ir::with_gradient(loss, {p, target}, rule), in.dtype);
 }
 
 constexpr Recipe kBinaryCrossEntropy = checking("binary_cross_entropy", build_binary_cross_entropy);
@@ -91,7 +95,8 @@ Tensor smooth_l1_loss(const Tensor& x, const Tensor& target, int64_t reduction, 
   if (!(beta >= 0)) fail("smooth_l1_loss: beta must not be negative, but is %g", beta);
   const Tensor losses = pointwise("smooth_l1_loss", kFloats, {x, target, beta}, [](In a, In b, In width) {
     const Handle error = ir::abs(a - b);
-    return ir::select(ir::lt(error, width), 0.5 * error * error / width, error - 0.5 * width);
+    const Handle small = ir::with_gradient_where(error, ir::lt(error, width));
+    return ir::select(ir::lt(error, width), 0.5 * small * small / width, error - 0.5 * width);
   });
   return reduced("smooth_l1_loss", losses, reduction);
 }

@@ -17,7 +17,10 @@ Handle build_standardize(const Inputs& in) {
   const Handle x = widened(in.operands[0]);
   const Ints dims = reduced_dims(in);
   const Handle deviation = kCenters ? x - mean_keeping(x, dims) : x;
-  return deviation * ir::rsqrt(mean_keeping(deviation * deviation, dims) + in.operands[1]);
+  const Handle scale = ir::rsqrt(mean_keeping(deviation * deviation, dims) + in.operands[1]);
+  return ir::with_gradient(deviation * scale, {x}, [&](const Handle& y, const Handle& g) {
+    return Handles{((kCenters ? g - mean_keeping(g, dims) : g) - y * mean_keeping(g * y, dims)) * scale};
+  });
 }
 
 constexpr Recipe kStandardize{.name = "standardize", .build = build_standardize<true>};
@@ -96,7 +99,7 @@ Tensor normalize_channels(const char* op, const Tensor& x, const OptionalTensor&
   const Tensor result =
       channel_affine(op, standardized(kStandardize, x, dims, eps), weight, bias).to(x.dtype());
   if (is_tracked) {
-    const auto [variance, mean] = x.to(dtype).var_mean(dim_list(dims, x.dim()));
+    const auto [variance, mean] = x.detach().to(dtype).var_mean(dim_list(dims, x.dim()));
     const auto update = [&](const Tensor& statistic, const Tensor& now) {
       statistic.copy_(statistic * (1 - running.momentum) +
                       (over_batch ? now : now.mean(0)) * running.momentum);

@@ -1,5 +1,6 @@
 #include "lazuli/compiler/lazy/functions.h"
 #include "lazuli/compiler/lazy/ops/spatial.h"
+#include "lazuli/ir/autodiff/windows.h"
 
 namespace lazuli {
 
@@ -16,7 +17,7 @@ ir::Window whole_window(const Inputs& in) {
 
 template <Combiner kCombiner>
 Handle build_pool(const Inputs& in) {
-  return ir::reduce_window(ir::convert(in.operands[0], in.dtype), whole_window(in), kCombiner);
+  return ir::pooling_with_gradient(ir::convert(in.operands[0], in.dtype), whole_window(in), kCombiner);
 }
 
 // Positions count within one channel.

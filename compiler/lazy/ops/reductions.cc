@@ -85,11 +85,25 @@ Handle build_position(const Inputs& in) {
   return finish_reduction(in, ir::arg_reduce(rows, dim, kCombiner, position_dtype(count_along(x, dims)))[1]);
 }
 
+// The gradient goes to the position that comes with the value, and is not split between ties.
+template <Combiner kCombiner, Combiner kPosition>
+Handle build_chosen_value(const Inputs& in) {
+  const Handle& x = in.operands[0];
+  const Ints dims = reduced_dims(in);
+  if (dims.empty()) return x;
+  const auto chosen = [&] {
+    return ir::arg_reduce(x, dims[0], kPosition, position_dtype(count_along(x, dims)))[0];
+  };
+  return finish_reduction(in, ir::with_gradient_of(ir::reduce(x, dims, kCombiner), chosen));
+}
+
 constexpr Recipe kSumRecipe{.name = "sum", .build = build_sum};
 constexpr Recipe kMeanRecipe{.name = "mean", .build = build_mean};
 constexpr Recipe kProd{.name = "prod", .build = build_reduction<Combiner::kMul>};
 constexpr Recipe kAmax{.name = "amax", .build = build_reduction<Combiner::kMax>};
 constexpr Recipe kAmin{.name = "amin", .build = build_reduction<Combiner::kMin>};
+constexpr Recipe kMaxAlong{.name = "max", .build = build_chosen_value<Combiner::kMax, Combiner::kArgMax>};
+constexpr Recipe kMinAlong{.name = "min", .build = build_chosen_value<Combiner::kMin, Combiner::kArgMin>};
 constexpr Recipe kAny{.name = "any", .build = build_logical<Combiner::kOr>};
 constexpr Recipe kAll{.name = "all", .build = build_logical<Combiner::kAnd>};
 constexpr Recipe kArgmax{.name = "argmax", .build = build_position<Combiner::kArgMax>};
@@ -158,11 +172,11 @@ TensorPair Tensor::aminmax(std::optional<int64_t> dim, bool keepdim) const {
 
 // The values and the positions are two ops, so that the one that nobody reads costs nothing.
 TensorPair Tensor::max(int64_t dim, bool keepdim) const {
-  return {extreme("max", kAmax, dtype(), *this, dim, keepdim), argmax(dim, keepdim)};
+  return {extreme("max", kMaxAlong, dtype(), *this, dim, keepdim), argmax(dim, keepdim)};
 }
 
 TensorPair Tensor::min(int64_t dim, bool keepdim) const {
-  return {extreme("min", kAmin, dtype(), *this, dim, keepdim), argmin(dim, keepdim)};
+  return {extreme("min", kMinAlong, dtype(), *this, dim, keepdim), argmin(dim, keepdim)};
 }
 
 Tensor Tensor::argmax(std::optional<int64_t> dim, bool keepdim) const {

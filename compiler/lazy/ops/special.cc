@@ -14,14 +14,17 @@ namespace {
 
 // x * logarithm, but 0 where x is, even if the logarithm is infinite.
 Handle weighted_log(In x, In y, In logarithm) {
-  return ir::select(ir::eq(x, 0) & ~is_nan(y), 0, x * logarithm);
+  const Handle product = ir::select(ir::eq(x, 0) & ~is_nan(y), 0, x * logarithm);
+  return ir::with_gradient(product, {x, logarithm}, [&](In, In g) {
+    return Handles{ir::select(ir::eq(x, 0) & is_infinite(logarithm), 0, g * logarithm), g * x};
+  });
 }
 
 // It steps in the result's own dtype, so halves are not widened.
 constexpr Recipe kNextafter{.name = "nextafter", .build = [](const Inputs& in) {
                               const Handles x = ir::broadcast_all({ir::convert(in.operands[0], in.dtype),
                                                                    ir::convert(in.operands[1], in.dtype)});
-                              return ir::next_after(x[0], x[1]);
+                              return ir::with_gradient_of(ir::next_after(x[0], x[1]), [&] { return x[0]; });
                             }};
 
 }  // namespace
@@ -94,7 +97,11 @@ Tensor special_xlog1py(TensorOrScalar x, TensorOrScalar y) {
 }
 
 Tensor Tensor::logaddexp(const Tensor& other) const {
-  return pointwise("logaddexp", kFloats, {*this, other}, [](In a, In b) { return log_add_exp(a, b); });
+  return pointwise("logaddexp", kFloats, {*this, other}, [](In a, In b) {
+    return ir::with_gradient(log_add_exp(a, b), {a, b}, [&](In, In g) {
+      return Handles{g * ir::logistic(a - b), g * ir::logistic(b - a)};
+    });
+  });
 }
 
 Tensor Tensor::nextafter(TensorOrScalar other) const {

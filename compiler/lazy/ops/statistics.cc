@@ -8,6 +8,9 @@ using namespace lazy;
 
 namespace {
 
+// A root is infinitely steep at 0, where a norm or a deviation gets the gradient 0 instead.
+Handle flat_at_zero(const Handle& x) { return ir::with_gradient_where(x, ir::ne(x, 0)); }
+
 // Two passes, since the sum of squares cancels badly. The second operand is the correction.
 Handle variance(const Inputs& in) {
   const Handle x = widened(in.operands[0]);
@@ -19,8 +22,9 @@ Handle variance(const Inputs& in) {
 
 constexpr Recipe kVar{.name = "var",
                       .build = [](const Inputs& in) { return finish_reduction(in, variance(in)); }};
-constexpr Recipe kStd{.name = "std",
-                      .build = [](const Inputs& in) { return finish_reduction(in, ir::sqrt(variance(in))); }};
+constexpr Recipe kStd{.name = "std", .build = [](const Inputs& in) {
+                        return finish_reduction(in, ir::sqrt(flat_at_zero(variance(in))));
+                      }};
 
 Tensor spread(const Recipe& recipe, const Tensor& x, DimList dims, std::optional<Scalar> correction,
               bool keepdim) {
@@ -33,37 +37,50 @@ std::optional<Scalar> correction_if(bool unbiased) { return unbiased ? 1 : 0; }
 
 Handle build_euclidean_norm(const Inputs& in) {
   const Handle x = widened(in.operands[0]);
-  return finish_reduction(in, ir::sqrt(reduce_keeping(x * x, reduced_dims(in), Combiner::kAdd)));
+  return finish_reduction(in,
+                          ir::sqrt(flat_at_zero(reduce_keeping(x * x, reduced_dims(in), Combiner::kAdd))));
 }
 
 Handle build_norm(const Inputs& in) {
   const Handle& p = in.operands[1];
-  const Handle powers = ir::pow(ir::abs(widened(in.operands[0])), p);
-  return finish_reduction(in, ir::pow(reduce_keeping(powers, reduced_dims(in), Combiner::kAdd), 1 / p));
+  const Handle powers = ir::pow(flat_at_zero(ir::abs(widened(in.operands[0]))), p);
+  return finish_reduction(
+      in, ir::pow(flat_at_zero(reduce_keeping(powers, reduced_dims(in), Combiner::kAdd)), 1 / p));
 }
 
 Handle build_logsumexp(const Inputs& in) {
   const Handle x = ir::convert(in.operands[0], math_dtype(in.dtype));
   const Ints dims = reduced_dims(in);
   const Handle greatest = reduce_keeping(x, dims, Combiner::kMax);
-  const Handle shift = ir::select(is_infinite(greatest), 0, greatest);
+  // The shift cancels out, so it needs no gradient.
+  const Handle shift = ir::stop_gradient(ir::select(is_infinite(greatest), 0, greatest));
   return finish_reduction(in, ir::log(reduce_keeping(ir::exp(x - shift), dims, Combiner::kAdd)) + shift);
 }
 
-// The input less its maximum, so that exp cannot overflow.
-Handle shifted_logits(const Inputs& in) {
-  const Handle x = widened(ir::convert(in.operands[0], in.dtype));
+Handle logits_of(const Inputs& in) { return widened(ir::convert(in.operands[0], in.dtype)); }
+Handle row_sums(const Inputs& in, const Handle& x) {
+  return reduce_keeping(x, reduced_dims(in), Combiner::kAdd);
+}
+
+// x less its maximum, so that exp cannot overflow.
+Handle less_maximum(const Inputs& in, const Handle& x) {
   return x - reduce_keeping(x, reduced_dims(in), Combiner::kMax);
 }
 
 Handle build_softmax(const Inputs& in) {
-  const Handle weights = ir::exp(shifted_logits(in));
-  return ir::convert(weights * (1 / reduce_keeping(weights, reduced_dims(in), Combiner::kAdd)), in.dtype);
+  const Handle x = logits_of(in);
+  const Handle weights = ir::exp(less_maximum(in, x));
+  const auto rule = [&](const Handle& y, const Handle& g) { return Handles{y * (g - row_sums(in, g * y))}; };
+  return ir::convert(ir::with_gradient(weights * (1 / row_sums(in, weights)), {x}, rule), in.dtype);
 }
 
 Handle build_log_softmax(const Inputs& in) {
-  const Handle shifted = shifted_logits(in);
-  return ir::convert(shifted - ir::log(reduce_keeping(ir::exp(shifted), reduced_dims(in), Combiner::kAdd)),
+  const Handle x = logits_of(in);
+  const Handle shifted = less_maximum(in, x);
+  const auto rule = [&](const Handle& y, const Handle& g) {
+    return Handles{g - ir::exp(y) * row_sums(in, g)};
+  };
+  return ir::convert(ir::with_gradient(shifted - ir::log(row_sums(in, ir::exp(shifted))), {x}, rule),
                      in.dtype);
 }
 

@@ -250,8 +250,11 @@ LAZULI_OP(Tensor, swapaxes, (int64_t dim0, int64_t dim1), (dim0, dim1))
 LAZULI_OP(Tensor, swapdims, (int64_t dim0, int64_t dim1), (dim0, dim1))
 LAZULI_OP(std::vector<Tensor>, split, (SizeList sizes, int64_t dim = 0), (sizes, dim))
 LAZULI_OP(Tensor, ravel, (), ())
-LAZULI_OP(Tensor, detach, (), ())
 LAZULI_OP(std::vector<Tensor>, tensor_split, (int64_t sections, int64_t dim = 0), (sections, dim))
+
+// gradients/custom.cc
+
+LAZULI_OP(Tensor, detach, (), ())
 
 // gather_scatter.cc
 

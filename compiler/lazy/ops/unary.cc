@@ -93,12 +93,15 @@ Tensor Tensor::round(int64_t decimals) const {
 
 Tensor Tensor::relu() const {
   // A select is cheaper than the max primitive, and keeps NaN too.
-  return pointwise("relu", kNumbers, {*this}, [](In x) { return ir::select(ir::lt(x, 0), 0, x); });
+  return pointwise("relu", kNumbers, {*this}, [](In x) {
+    return ir::with_gradient(ir::select(ir::lt(x, 0), 0, x), {x},
+                             [](In y, In g) { return Handles{ir::select(ir::le(y, 0), 0, g)}; });
+  });
 }
 
 Tensor Tensor::sinc() const {
   return pointwise("sinc", kToFloat, {*this}, [](In x) {
-    const Handle angle = x * std::numbers::pi;
+    const Handle angle = ir::with_gradient_where(x, ir::ne(x, 0)) * std::numbers::pi;
     return ir::select(ir::eq(x, 0), 1, ir::sin(angle) / angle);
   });
 }

@@ -77,7 +77,6 @@ std::vector<Tensor> Tensor::split(SizeList sizes, int64_t dim) const { return sp
 Tensor Tensor::swapdims(int64_t dim0, int64_t dim1) const { return transpose(dim0, dim1); }
 Tensor Tensor::swapaxes(int64_t dim0, int64_t dim1) const { return transpose(dim0, dim1); }
 Tensor Tensor::ravel() const { return contiguous().view({sym_numel()}); }
-Tensor Tensor::detach() const { return alias(); }
 
 std::vector<Tensor> Tensor::tensor_split(int64_t sections, int64_t dim) const {
   if (sections < 1) fail("tensor_split: the number of sections must be positive, but is %d", sections);
