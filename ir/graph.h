@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "lazuli/ir/forward.h"
 #include "lazuli/ir/node.h"
 
 namespace lazuli::ir {
@@ -30,9 +31,6 @@ struct SizeAssertion {
   std::string message;  // {0}, {1} and so on stand for the details.
   Shape details;
 };
-
-class Graph;
-using GraphPtr = std::shared_ptr<const Graph>;
 
 // Graphs nest no deeper, so code may recurse into bodies.
 inline constexpr int kMaxNesting = 32;

@@ -42,7 +42,7 @@ class Index {
   // The constant term: the whole value if is_constant().
   int64_t constant() const { return constant_; }
   std::span<const Term> terms() const {
-    return terms_ ? std::span<const Term>(*terms_) : std::span<const Term>();
+    return {terms_ ? terms_->data() : nullptr, terms_ ? terms_->size() : 0};
   }
   // The atom, if the expression is exactly one; else null.
   const Atom* as_atom() const;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <absl/container/inlined_vector.h>
-#include <absl/status/statusor.h>
 
 #include <cstdint>
 #include <span>
@@ -9,6 +8,7 @@
 
 #include "lazuli/runtime/buffer.h"
 #include "lazuli/runtime/dtype.h"
+#include "lazuli/runtime/status_forward.h"
 
 namespace lazuli {
 

@@ -1,4 +1,6 @@
-// From a graph to an executable: the memory cache, then the disk cache, then the pipeline.
+// The memory cache, then the disk cache, then the pipeline.
+#include "lazuli/compiler/driver/compile.h"
+
 #include <absl/strings/str_cat.h>
 
 #include "lazuli/compiler/driver/disk_cache.h"

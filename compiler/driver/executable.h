@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "lazuli/compiler/driver/compile.h"
 #include "lazuli/compiler/driver/options.h"
 #include "lazuli/compiler/driver/signature.h"
 #include "lazuli/compiler/driver/size_guard.h"
@@ -66,24 +67,5 @@ class Executable {
   bool is_static_ = false;  // Machine code without symbols, whose byte counts are known.
   ByteCounts static_bytes_;
 };
-
-using ExecutablePtr = std::shared_ptr<const Executable>;
-
-// Finds the graph in the memory cache or the disk cache, or compiles it. The default options come from the
-// environment.
-absl::StatusOr<ExecutablePtr> compile(ir::GraphPtr graph);
-absl::StatusOr<ExecutablePtr> compile(ir::GraphPtr graph, const CompileOptions& options);
-
-// Writes the dumps that the options ask for, even for a CPU that this is not.
-absl::Status dump_stages(const ir::Graph& graph, const CompileOptions& options);
-
-// Does LLVM's one-time set-up, which the first compile would otherwise include.
-void prepare_compiler();
-
-// Executables that are still held stay usable.
-void clear_memory_cache();
-
-// Reads Lazuli text, StableHLO text or a saved graph.
-absl::StatusOr<ir::GraphPtr> read_graph(const std::string& path);
 
 }  // namespace lazuli

@@ -2,14 +2,12 @@
 // manual.
 #pragma once
 
-#include <absl/status/statusor.h>
-
 #include <map>
-#include <span>
 #include <string>
 #include <vector>
 
-#include "lazuli/compiler/driver/executable.h"
+#include "lazuli/compiler/driver/compile.h"
+#include "lazuli/runtime/array.h"
 
 namespace lazuli {
 
@@ -27,9 +25,11 @@ struct ExportOptions {
   std::vector<std::string> result_names;
 };
 
-// Writes the code and its header. Calls must meet `requirements` as well as the graph's own.
+// Writes the code and its header.
+absl::Status export_graph(const ir::Graph& graph, const ExportOptions& options);
+// The same, for calls that must meet these requirements as well as the graph's own.
 absl::Status export_graph(const ir::Graph& graph, const ExportOptions& options,
-                          std::span<const ir::Requirement> requirements = {});
+                          const std::vector<ir::Requirement>& requirements);
 
 // The graph with constants in place of the parameters at these positions. A symbol that they give is fixed.
 absl::StatusOr<ir::GraphPtr> with_weights(const ir::Graph& graph, const std::map<int64_t, Array>& weights);

@@ -15,7 +15,7 @@
 #include <utility>
 #include <vector>
 
-#include "lazuli/compiler/driver/executable.h"
+#include "lazuli/compiler/driver/compile.h"
 #include "lazuli/compiler/driver/export.h"
 #include "lazuli/compiler/lazy/tensor.h"
 

@@ -34,16 +34,16 @@ class TensorIndex {
   };
   using Entry = std::variant<NewDim, EllipsisIndexType, Size, Slice, Tensor>;
 
-  TensorIndex(std::nullopt_t) : entry_(NewDim{1}) {}
-  TensorIndex(bool keep) : entry_(NewDim{keep}) {}
-  TensorIndex(EllipsisIndexType ellipsis) : entry_(ellipsis) {}
+  TensorIndex(std::nullopt_t);
+  TensorIndex(bool keep);
+  TensorIndex(EllipsisIndexType ellipsis);
   // Only "...".
   TensorIndex(const char* text);
   template <std::integral Integer>
-  TensorIndex(Integer position) : entry_(Size(position)) {}
-  TensorIndex(Size position) : entry_(position) {}
-  TensorIndex(Slice slice) : entry_(slice) {}
-  TensorIndex(Tensor tensor) : entry_(std::move(tensor)) {}
+  TensorIndex(Integer position) : TensorIndex(Size(position)) {}
+  TensorIndex(Size position);
+  TensorIndex(Slice slice);
+  TensorIndex(Tensor tensor);
 
   const Entry& entry() const { return entry_; }
 

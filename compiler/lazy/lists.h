@@ -19,8 +19,12 @@ namespace lazuli {
 using ir::Size;
 using ir::Sizes;
 
+// std::span's own test takes far longer to compile.
 template <typename Range, typename T>
-concept ContiguousRangeOf = std::convertible_to<const Range&, std::span<const T>>;
+concept ContiguousRangeOf = requires(const Range& range) {
+  requires std::same_as<std::remove_cvref_t<decltype(*std::data(range))>, T>;
+  std::size(range);
+};
 
 // A braced list, a container or a single element.
 template <typename T>
@@ -31,7 +35,7 @@ class ArrayRef : public std::span<const T> {
   constexpr ArrayRef(const T& element) : ArrayRef(&element, 1) {}
   constexpr ArrayRef(const std::initializer_list<T>& list) : ArrayRef(list.begin(), list.size()) {}
   template <ContiguousRangeOf<T> Range>
-  constexpr ArrayRef(const Range& range) : std::span<const T>(range) {}
+  constexpr ArrayRef(const Range& range) : ArrayRef(std::data(range), std::size(range)) {}
 
   std::vector<T> vec() const { return {this->begin(), this->end()}; }
 

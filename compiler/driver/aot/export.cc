@@ -105,8 +105,12 @@ absl::Status export_model(const Interface& interface, const plan::Target& target
 }  // namespace
 }  // namespace aot
 
+absl::Status export_graph(const ir::Graph& graph, const ExportOptions& options) {
+  return export_graph(graph, options, {});
+}
+
 absl::Status export_graph(const ir::Graph& graph, const ExportOptions& options,
-                          std::span<const ir::Requirement> requirements) {
+                          const std::vector<ir::Requirement>& requirements) {
   if (options.path.empty() || options.path == "-")
     return invalid("an exported model needs the path of a file");
   LAZULI_ASSIGN_OR_RETURN(const plan::Target target, lowering::find_target(options.target, options.cpu));

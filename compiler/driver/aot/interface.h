@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "lazuli/compiler/driver/export.h"
+#include "lazuli/ir/graph.h"
 
 namespace lazuli::aot {
 

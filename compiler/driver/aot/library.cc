@@ -8,6 +8,7 @@
 #include <filesystem>
 
 #include "lazuli/compiler/driver/aot/private_folder.h"
+#include "lazuli/compiler/driver/executable.h"
 #include "lazuli/compiler/driver/export.h"
 #include "lazuli/compiler/driver/jit.h"
 #include "lazuli/ir/serialize.h"

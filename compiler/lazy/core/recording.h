@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "lazuli/compiler/driver/executable.h"
 #include "lazuli/compiler/lazy/compiled.h"
 #include "lazuli/compiler/lazy/core/trace.h"
 

@@ -201,6 +201,13 @@ class Subscripted {
 
 }  // namespace
 
+TensorIndex::TensorIndex(std::nullopt_t) : entry_(NewDim{1}) {}
+TensorIndex::TensorIndex(bool keep) : entry_(NewDim{keep}) {}
+TensorIndex::TensorIndex(EllipsisIndexType ellipsis) : entry_(ellipsis) {}
+TensorIndex::TensorIndex(Size position) : entry_(position) {}
+TensorIndex::TensorIndex(Slice slice) : entry_(slice) {}
+TensorIndex::TensorIndex(Tensor tensor) : entry_(std::move(tensor)) {}
+
 TensorIndex::TensorIndex(const char* text) : entry_(indexing::Ellipsis) {
   choose("index", "a text subscript", text, {"..."});
 }

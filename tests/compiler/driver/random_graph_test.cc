@@ -4,6 +4,7 @@
 #include <absl/strings/match.h>
 #include <gtest/gtest.h>
 
+#include "lazuli/compiler/driver/executable.h"
 #include "lazuli/compiler/driver/export.h"
 #include "lazuli/ir/format.h"
 #include "lazuli/ir/interpreter.h"
