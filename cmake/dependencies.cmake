@@ -23,7 +23,7 @@ if(LAZULI_RUNTIME_ONLY)
 endif()
 
 # LLVM_DIR, LLVM_ROOT or CMAKE_PREFIX_PATH picks another LLVM. MLIR and the tools are then taken from beside it.
-find_package(LLVM 22.1 CONFIG QUIET PATHS /usr/lib/llvm-22)
+find_package(LLVM 22.1 CONFIG QUIET HINTS /usr/lib/llvm-22)
 lazuli_require(LLVM_FOUND llvm-22-dev)
 # MLIR's package file fails, obscurely, without LLVM or without MLIR's tools.
 find_program(MLIR_OPT_PROGRAM NAMES mlir-opt mlir-opt-22 HINTS ${LLVM_TOOLS_BINARY_DIR})

@@ -7,6 +7,7 @@
 
 #include "lazuli/compiler/driver/aot/interface.h"
 #include "lazuli/lowering/plan/target.h"
+#include "lazuli/runtime/call.h"
 
 namespace lazuli::aot {
 
