@@ -16,6 +16,14 @@ const Function* find_main(const Module& module) {
   return &*std::ranges::find_if(module.functions, &Function::is_public);
 }
 
+// JAX counts positions in i32. Knowing that they fit keeps a mask of them a comparison of indices.
+void bound_counted_dims(const ir::Graph& graph, Symbols& symbols) {
+  for (const ir::NodePtr& node : graph.nodes()) {
+    if (node->op() == ir::Op::kIota && node->type().dtype == kInt32)
+      symbols.learn_not_negative(INT32_MAX - node->type().shape[node->integer(ir::Attr::kDim)]);
+  }
+}
+
 }  // namespace
 
 absl::StatusOr<ir::GraphPtr> read(std::string_view text, std::string_view file_name) {
@@ -27,6 +35,7 @@ absl::StatusOr<ir::GraphPtr> read(std::string_view text, std::string_view file_n
   LAZULI_RETURN_IF_ERROR(survey(source, module, *main));
   for (Symbols symbols;; symbols.start_again()) {
     absl::StatusOr<ir::GraphPtr> graph = Translator(source, module, symbols).translate(*main);
+    if (graph.ok()) bound_counted_dims(**graph, symbols);
     if (!symbols.has_news()) return graph;
   }
 }

@@ -75,6 +75,12 @@ void Backend::optimize(llvm::Module& module) {
     if (function.isDeclaration()) continue;
     function.setDoesNotThrow();
     function.addFnAttr("tune-cpu", target_.cpu);
+    // Else a spilled vector may straddle two cache lines.
+    function.addFnAttr(
+        llvm::Attribute::getWithStackAlignment(module.getContext(), llvm::Align(target_.vector_bytes)));
+    // SSE4A's shuffles have no AVX form, and each stalls the AVX code around it.
+    if (target_.is_x86())
+      function.addFnAttr("target-features", machine_->getTargetFeatureString().str() + ",-sse4a");
     function.addFnAttr("prefer-vector-width", std::to_string(8 * target_.vector_bytes));
     passes.run(function, function_analyses);
   }

@@ -115,12 +115,17 @@ ValueEmitter::Placed ValueEmitter::load(const plan::Expr& expr) {
   const Layout layout = layout_of(workspace_.exprs, expr.index);
   const std::vector<Placed> pointers = layout.is_dense ? std::vector{pointer_at(buffer, layout.start)}
                                                        : lane_pointers(buffer, expr.index, expr.width, scope);
-  const Placed mask = layout.is_dense && !layout.count ? lane_mask(*layout.lane) : Placed();
+  Placed mask;
+  if (expr.kind == plan::Expr::Kind::kMaskedLoad) {
+    mask = expr_at(expr.operands.back(), expr.width);
+  } else if (layout.is_dense && !layout.count) {
+    mask = lane_mask(*layout.lane);
+  }
   for (const Placed& pointer : pointers) scope = std::max({scope, pointer.scope, mask.scope});
   move_to(scope);
 
   mlir::Value stored;
-  if (layout.is_dense && layout.count) {
+  if (layout.is_dense && !mask.value) {
     stored =
         make<LLVM::LoadOp>(builder_, with_lanes(element, *layout.count), pointers.front().value, alignment);
     stored = resize(builder_, stored, *layout.count, expr.width, layout.is_reversed);

@@ -82,7 +82,7 @@ ValueEmitter::Placed ValueEmitter::expr_at(plan::ExprRef expr, int width) {
 }
 
 ValueEmitter::Placed ValueEmitter::compute(const plan::Expr& expr) {
-  if (expr.kind == Kind::kLoad) return load(expr);
+  if (expr.kind == Kind::kLoad || expr.kind == Kind::kMaskedLoad) return load(expr);
   if (expr.kind == Kind::kLaneMask) return lane_mask(*expr.index.as_atom());
   if (expr.kind == Kind::kIndex || expr.kind == Kind::kGuard) return compute_from_index(expr);
 

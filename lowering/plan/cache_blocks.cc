@@ -71,7 +71,8 @@ ExprRef add_block_loop(Exprs& exprs, Stage& total, const Loop& across, ExprRef r
   const int64_t size = block_size(steps.front().extent(), even, even >= 64 ? 16 : 1);
   Rewriter in_block(exprs);
   // An empty reduction still leaves its identity.
-  Loop blocks = cut_loop(exprs, steps.front(), size, in_block, /*fewest=*/1);
+  Loop blocks =
+      cut_loop(exprs, steps.front(), size, max(ceil_div(steps.front().extent(), size), 1), in_block);
   blocks.ordered = true;
   // The blocks go inside the loops that share no operand, and outside those that do.
   const ExprList loads = streamed_loads(reduction);

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <ranges>
 #include "lazuli/lowering/plan/cache_blocks.h"
+#include "lazuli/lowering/plan/clamped_loads.h"
 #include "lazuli/lowering/plan/constant_panels.h"
 #include "lazuli/lowering/plan/loops.h"
 #include "lazuli/lowering/plan/plan.h"
@@ -158,7 +159,13 @@ CostModel::Operation CostModel::describe_access(const Index& address, DType dtyp
                    .bytes = byte_width(dtype)};
   for (const Loop& loop : loops) {
     const std::optional<Index> stride = workspace_.exprs.stride_of(address, loop.id());
-    access.strides.push_back(!stride ? kIrregular : stride->is_constant() ? stride->constant() : kLongStride);
+    const bool is_masked = !stride && loops.size() == stage_.loops.size() &&
+                           workspace_.target.has_masked_loads(access.bytes) &&
+                           unclamp(workspace_.exprs, address, loop.id());
+    access.strides.push_back(is_masked               ? kClamped
+                             : !stride               ? kIrregular
+                             : stride->is_constant() ? stride->constant()
+                                                     : kLongStride);
   }
   return access;
 }
@@ -192,17 +199,33 @@ double CostModel::cycles_of(const Operation& operation, const std::vector<Tile>&
   const double dense = (is_store ? kStore : kLoad) * count;
   const int64_t stride = is_vector ? operation.strides[lane_loop] : 0;
   if (stride == 0 || stride == 1) return dense;
-  if (stride == -1) return dense + kShuffle * count;
+  if (stride == -1 || (stride == kClamped && !is_store)) return dense + kShuffle * count;
 
   const int64_t run = unrolled_run(operation, tiles);
   if (stride > 0 && stride <= kLongestShuffledStride && (!is_store || run >= stride)) {
     return dense + kShuffle * count * static_cast<double>(stride);
   }
-  if (stride != kIrregular && run >= kTransposedRun && width >= kTransposedRun) {
+  if (stride < kClamped && run >= kTransposedRun && width >= kTransposedRun) {
     // Short runs use only part of each cache line.
     return (dense + kShuffle * count) * 2 + count * 8 / static_cast<double>(std::min<int64_t>(run, 16));
   }
   return kLaneAccess * width * (is_store ? 1.5 : 1);
+}
+
+// For all the copies of an operation outside any reduction.
+double CostModel::cycles_in_tile(const Operation& operation, const Schedule& schedule) const {
+  const int lanes = schedule.vector_loop();
+  const int width = lanes < 0 ? 1 : schedule.tiles[lanes].width;
+  const double apart =
+      copies(schedule, operation.loops, -1) * cycles_of(operation, schedule.tiles, lanes, width);
+  if (lanes < 1 || !schedule.tiles[lanes - 1].is_joined || !has(operation.loops, lanes - 1)) return apart;
+  const int rows = schedule.tiles[lanes - 1].unroll;
+  const bool is_whole = operation.strides.empty()
+                            ? operation.expr->kind == Kind::kApply
+                            : operation.strides[lanes] == 1 && operation.strides[lanes - 1] == width;
+  if (has(operation.loops, lanes) && is_whole)
+    return cycles_of(operation, schedule.tiles, lanes, rows * width);
+  return apart + kShuffle * std::max(0.0, rows - registers(operation.bytes, rows * width));
 }
 
 double CostModel::turns(const Schedule& schedule, size_t loop) const {
@@ -374,8 +397,7 @@ Schedule CostModel::complete(std::vector<Tile> tiles) const {
       is_hoisted = is_hoisted && (!has(operation.loops, static_cast<int>(i)) || turns(schedule, i) == 1);
       if (!is_hoisted) repeats *= turns(schedule, i);
     }
-    const double cycles =
-        copies(schedule, operation.loops, -1) * cycles_of(operation, schedule.tiles, vector_loop, width);
+    const double cycles = cycles_in_tile(operation, schedule);
     schedule.cycles += repeats * cycles * fill;
     schedule.instructions += cycles / kInstruction;
   }

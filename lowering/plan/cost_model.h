@@ -25,6 +25,7 @@ class CostModel {
  private:
   using LoopSet = uint64_t;  // A bit for each loop: the stage's, then those of the operation's reduction.
   static constexpr int64_t kIrregular = INT64_MAX;
+  static constexpr int64_t kClamped = INT64_MAX - 1;  // It is 1, but for a clamp.
   static constexpr int64_t kLongStride = INT32_MAX;
 
   struct Operation {
@@ -54,6 +55,7 @@ class CostModel {
   static int64_t unrolled_run(const Operation& access, const std::vector<Tile>& tiles);
   double cycles_of(const Operation& operation, const std::vector<Tile>& tiles, int lane_loop,
                    int width) const;
+  double cycles_in_tile(const Operation& operation, const Schedule& schedule) const;
   double registers(int bytes, int width) const;
   double turns(const Schedule& schedule, size_t loop) const;
   double copies(const Schedule& schedule, LoopSet loops, int unrolled_lanes) const;

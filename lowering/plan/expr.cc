@@ -138,11 +138,12 @@ ExprRef Exprs::intern(Expr expr) {
   return *interned_.insert(&all_.emplace_back(std::move(expr))).first;
 }
 
-ExprRef Exprs::intern_indexed(Expr expr) {
+ExprRef Exprs::intern_indexed(Expr expr, ExprRef last_operand) {
   expr.index.for_each_leaf([&](const ir::AtomPtr& leaf) {
     if (is_lane(*leaf)) expr.width = lane_width(*leaf);
     if (is_data(*leaf)) expr.operands.push_back(data_of(*leaf));
   });
+  if (last_operand != nullptr) expr.operands.push_back(last_operand);
   expr.variables = variables_of(expr.index);
   return intern(std::move(expr));
 }
@@ -174,6 +175,11 @@ ExprRef Exprs::lane_mask(const Index& lane) {
 
 ExprRef Exprs::load(BufferId buffer, DType dtype, const Index& address) {
   return intern_indexed({.kind = Kind::kLoad, .dtype = dtype, .number = buffer, .index = address});
+}
+
+ExprRef Exprs::masked_load(BufferId buffer, DType dtype, const Index& address, ExprRef mask) {
+  return intern_indexed({.kind = Kind::kMaskedLoad, .dtype = dtype, .number = buffer, .index = address},
+                        mask);
 }
 
 ExprRef Exprs::fold_logic(Op op, const ExprList& operands) {

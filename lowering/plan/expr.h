@@ -81,6 +81,7 @@ struct Expr {
     kGuard,     // index >= 0.
     kLaneMask,  // True in the lanes that the lane variable `index` uses.
     kLoad,      // Element `index` of buffer `number`. It is in bounds whatever the guards around it say.
+    kMaskedLoad,  // The same, dense, in the lanes where its last operand holds; 0 in the others.
     kApply,
     kShuffle,   // The lanes `mask` of two vectors of `number` lanes, side by side.
     kReduce,    // Folds the first half of `operands` over `loops`, starting from the second half.
@@ -129,6 +130,8 @@ class Exprs {
   ExprRef guard(const Index& slack);
   ExprRef lane_mask(const Index& lane);
   ExprRef load(BufferId buffer, DType dtype, const Index& address);
+  // Rewriters leave it as it is.
+  ExprRef masked_load(BufferId buffer, DType dtype, const Index& address, ExprRef mask);
   ExprRef apply(Op op, ExprList operands, DType dtype);
   // For ops whose result has the dtype of their last operand, or bool for comparisons.
   ExprRef apply(Op op, ExprList operands);
@@ -152,7 +155,7 @@ class Exprs {
   };
 
   ExprRef intern(Expr expr);
-  ExprRef intern_indexed(Expr expr);
+  ExprRef intern_indexed(Expr expr, ExprRef last_operand = nullptr);
   ExprRef fold_logic(Op op, const ExprList& operands);
   ExprRef fold_indices(Op op, const ExprList& operands, DType dtype);
 

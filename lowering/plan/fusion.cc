@@ -41,9 +41,8 @@ bool is_free(const ir::Node& node) {
 bool gathers_rows(const ir::Node& node) {
   if (node.op() != Op::kGather || node.type().rank() < 2) return false;
   const int64_t last = node.type().rank() - 1;
-  const bool is_large = estimate(node.type().shape[last]) >= tuning::kWideRow ||
-                        node.type().element_count().upper_bound() > tuning::kManyGatheredElements;
-  return node.ints(ir::Attr::kAlong).back() == last && node.type().shape[last] != 1 && is_large;
+
+  return node.ints(ir::Attr::kAlong).back() == last && node.type().shape[last] != 1;
 }
 
 bool folds_into_index(Op op) {
@@ -62,7 +61,10 @@ class Chooser : ElementBuilder {
       }
     }
     for (const ir::NodePtr& node : graph.nodes()) estimate_cost(*node);
-    for (const ir::Output& output : graph.outputs()) demand(output.value, "it is a result");
+    for (const ir::Output& output : graph.outputs()) {
+      demand(output.value, "it is a result");
+      result_sizes_.insert(output.value.type().element_count());
+    }
     for (const ir::NodePtr& node : std::views::reverse(graph.nodes())) visit(*node);
   }
 
@@ -126,7 +128,10 @@ class Chooser : ElementBuilder {
       cost = node.op() == Op::kConcatenate ? std::max(cost, operand_cost(operand))
                                            : cost + operand_cost(operand);
     }
-    cost += is_elementwise ? ir::info(node.op()).cost : is_free(node) ? 0 : 1;
+    cost += is_elementwise          ? ir::info(node.op()).cost
+            : is_free(node)         ? 0
+            : node.op() == Op::kPad ? tuning::kPadCost
+                                    : 1;
     own.cost = cost * estimate(reduction_length(node));
   }
 
@@ -236,6 +241,13 @@ class Chooser : ElementBuilder {
            (request.loops.empty() || request.loops.back().trips < tuning::kShortestBatchedScatter);
   }
 
+  // Narrow rows cost more to gather again than to store, and a result of their size has room for them.
+  bool fits_in_result(const ir::Node& node) const {
+    const ir::Type& type = node.type();
+    return type.rank() > 0 && estimate(type.shape.back()) < tuning::kWideRow &&
+           result_sizes_.contains(type.element_count());
+  }
+
   // Empty if the node is inlined.
   std::string_view reason_to_store(const ir::Node& node) {
     const Facts& known = facts(node);
@@ -264,7 +276,7 @@ class Chooser : ElementBuilder {
       return "";
     double count = 0;
     for (const Request& request : known.requests) count += evaluations(request);
-    if (known.repeats_rows && known.cost <= tuning::kCostliestRepeatedRow &&
+    if (known.repeats_rows && !fits_in_result(node) && known.cost <= tuning::kCostliestRepeatedRow &&
         count <= tuning::kMostRowRepeats * elements)
       return "";
     const double cost_if_stored = elements * (known.cost + kStoreCost) + count + kStageCost;
@@ -307,6 +319,7 @@ class Chooser : ElementBuilder {
 
   absl::flat_hash_map<const ir::Node*, int> places_;
   std::vector<Facts> facts_;
+  absl::flat_hash_set<Index> result_sizes_;
   int stage_ = 0;
   int depth_ = 0;
 };

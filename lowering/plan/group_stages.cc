@@ -5,6 +5,7 @@
 #include "lazuli/lowering/plan/blocks.h"
 #include "lazuli/lowering/plan/loops.h"
 #include "lazuli/lowering/plan/slabs.h"
+#include "lazuli/lowering/plan/tuning.h"
 
 namespace lazuli::plan {
 namespace {
@@ -109,15 +110,42 @@ void drop_unread_writes(const Exprs& exprs, Block& block) {
 bool gains_from_slabs(const Workspace& workspace, const Step& kernel, const Stage& stage, int depth) {
   const std::vector<BufferId> written = kernel.writes();
   const std::vector<BufferId> read = kernel.reads(workspace.exprs);
+  const auto is_row_major = [&](int64_t buffer) {
+    return std::ranges::all_of(kernel.stages, [&](const Stage& writer) {
+      return std::ranges::count(writer.writes, buffer, &Write::buffer) == 0 || writer.is_row_major();
+    });
+  };
   bool gains = false;
   for (const ExprRef load : stage.subexpressions(workspace.exprs, Kind::kLoad)) {
     const bool is_written = std::ranges::count(written, load->number) > 0;
     if (!is_written && std::ranges::count(read, load->number) == 0) continue;
     const bool stays = stays_in_slab(workspace, stage, depth, load);
-    if (is_written && !stays) return false;
+    if (is_written && (!stays || !is_row_major(load->number))) return false;
     gains = gains || stays;
   }
   return gains;
+}
+
+// The stage with its loops in the order in which its reduction finds the kernel's last result, if that
+// differs.
+std::optional<Stage> in_order_of_operand(const Exprs& exprs, const Step& kernel, Stage stage) {
+  const ExprList reductions = stage.subexpressions(exprs, Kind::kReduce);
+  if (stage.kind != Stage::Kind::kMap || reductions.size() != 1) return std::nullopt;
+  const ExprList loads = streamed_loads(reductions.front());
+  const auto load = std::ranges::find(loads, kernel.stages.back().writes.front().buffer, &Expr::number);
+  if (load == loads.end() || !reductions.front()->fold.of_products) return std::nullopt;
+  const auto stride = [&](const Loop& loop) {
+    return estimate(exprs.stride_of((*load)->index, loop.id()).value_or(0));
+  };
+  if (std::ranges::is_sorted(stage.loops, std::greater(), stride)) return std::nullopt;
+  std::ranges::stable_sort(stage.loops, std::greater(), stride);
+  return stage;
+}
+
+double work_of(const Exprs& exprs, std::span<const Stage> stages) {
+  double work = 0;
+  for (const Stage& stage : stages) work += stage.points() * longest_reduction(exprs, stage);
+  return work;
 }
 
 bool join_kernel(const Workspace& workspace, Step& kernel, const Stage& stage) {
@@ -133,7 +161,8 @@ bool join_kernel(const Workspace& workspace, Step& kernel, const Stage& stage) {
     const double rows = stage.loops[depth - 1].trips;
     const double block = std::min<double>(needs->least_rows, rows);
     const double slabs = trips_of(std::span(stage.loops).first(depth));
-    const bool is_small = slabs * needs->bytes_per_row <= kTooSmallForThreads;
+    const bool is_small = slabs * needs->bytes_per_row <= kTooSmallForThreads &&
+                          work_of(workspace.exprs, stages) <= tuning::kLittleWork;
     if (!is_small && slabs / rows * std::floor(rows / block) < kFewestTasks) continue;
     if (block * needs->bytes_per_row > kLargestSlab && depth < kernel.shared_loops) continue;
     kernel.stages = std::move(stages);
@@ -151,8 +180,11 @@ void group_stages(Workspace& workspace, Block& block) {
     return merge_into(exprs, kernel.stages.front(), stage);
   });
   drop_unread_writes(exprs, block);
-  attach_steps(exprs, block,
-               [&](Step& kernel, const Stage& stage) { return join_kernel(workspace, kernel, stage); });
+  attach_steps(exprs, block, [&](Step& kernel, const Stage& stage) {
+    if (join_kernel(workspace, kernel, stage)) return true;
+    const std::optional<Stage> reordered = in_order_of_operand(exprs, kernel, stage);
+    return reordered && join_kernel(workspace, kernel, *reordered);
+  });
 }
 
 }  // namespace lazuli::plan

@@ -114,9 +114,7 @@ struct Edge {
 std::optional<Edge> edge_of(const Exprs& exprs, const Stage& stage, ExprRef guard) {
   if (guard->variables.size() != 1 || !guard->operands.empty()) return std::nullopt;
   const auto loop = std::ranges::find(stage.loops, guard->variables.front(), &Loop::id);
-  if (loop == stage.loops.end() || loop->ordered || loop->is_tiny() ||
-      !exprs.variables_of(loop->extent()).empty())
-    return std::nullopt;
+  if (loop == stage.loops.end() || loop->ordered || loop->is_tiny()) return std::nullopt;
   const std::optional<Index> stride = exprs.stride_of(guard->index, loop->id());
   if (!stride || !stride->is_constant() || *stride == 0) return std::nullopt;
   const Index rest = guard->index - *stride * loop->variable;
@@ -129,6 +127,12 @@ std::optional<Edge> edge_of(const Exprs& exprs, const Stage& stage, ExprRef guar
 bool is_sliver(const Stage& piece, const Stage& whole, size_t loop) {
   constexpr double kSliver = 1.0 / 32;
   return piece.points() / piece.loops[loop].trips < kSliver * whole.points() / whole.loops[loop].trips;
+}
+
+// How far an edge lies inside its loop. Cutting at the deepest leaves the others in one thin piece.
+double depth_of(const Stage& piece, const Edge& edge) {
+  const Loop& loop = piece.loops[edge.loop];
+  return std::min(estimate(edge.position - loop.begin), estimate(loop.end - edge.position));
 }
 
 Stage piece_of(Exprs& exprs, Stage stage, const Edge& edge, bool after) {
@@ -189,8 +193,10 @@ std::vector<Stage> partition(Exprs& exprs, const Stage& stage) {
     pending.erase(largest);
     std::optional<Edge> edge;
     for (const ExprRef guard : piece.subexpressions(exprs, Kind::kGuard)) {
-      if (!edge) edge = edge_of(exprs, piece, guard);
-      if (edge && is_sliver(piece, stage, edge->loop)) edge.reset();
+      const std::optional<Edge> other = edge_of(exprs, piece, guard);
+      if (!other || is_sliver(piece, stage, other->loop)) continue;
+      if (!edge || (other->loop == edge->loop && depth_of(piece, *other) > depth_of(piece, *edge)))
+        edge = other;
     }
     if (!edge || pieces.size() + pending.size() >= most_pieces) {
       pieces.push_back(std::move(piece));
@@ -212,6 +218,13 @@ bool shapes_other_loops(const Exprs& exprs, const Stage& stage, const Loop& loop
          });
 }
 
+double longest_reduction(const Exprs& exprs, const Stage& stage) {
+  double length = 1;
+  for (const ExprRef reduction : stage.subexpressions(exprs, Expr::Kind::kReduce))
+    length = std::max(length, trips_of(reduction->loops));
+  return length;
+}
+
 ExprList streamed_loads(ExprRef reduction) {
   ExprList loads = post_order(reduction->inputs());
   std::erase_if(loads, [&](ExprRef expr) {
@@ -220,8 +233,8 @@ ExprList streamed_loads(ExprRef reduction) {
   return loads;
 }
 
-Loop cut_loop(Exprs& exprs, Loop& loop, const Index& size, Rewriter& rewriter, int64_t fewest) {
-  Loop blocks = exprs.loop(max(ceil_div(loop.extent(), size), fewest));
+Loop cut_loop(Exprs& exprs, Loop& loop, const Index& size, const Index& count, Rewriter& rewriter) {
+  Loop blocks = exprs.loop(count);
   blocks.trips = std::ceil(loop.trips / estimate(size));
   const Index first = loop.begin + blocks.variable * size;
   const Loop within{exprs.variable(0, size - 1), 0, min(loop.end - first, size),

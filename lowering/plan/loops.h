@@ -25,11 +25,13 @@ std::vector<Stage> partition(Exprs& exprs, const Stage& stage);
 // Whether the bounds of another loop depend on this one, so that it must advance one step at a time.
 bool shapes_other_loops(const Exprs& exprs, const Stage& stage, const Loop& loop);
 
+// The steps of the longest reduction, or 1.
+double longest_reduction(const Exprs& exprs, const Stage& stage);
 // The loads that a reduction repeats.
 ExprList streamed_loads(ExprRef reduction);
 
-// Replaces `loop` by a block of it, and returns the loop over the blocks, which has at least `fewest` turns.
-Loop cut_loop(Exprs& exprs, Loop& loop, const Index& size, Rewriter& rewriter, int64_t fewest = 0);
+// Replaces `loop` by a block of it, and returns the loop over `count` blocks. Those past its end are empty.
+Loop cut_loop(Exprs& exprs, Loop& loop, const Index& size, const Index& count, Rewriter& rewriter);
 
 // A block size near `wanted`: a multiple of `unit` that divides `extent`, if there is one.
 int64_t block_size(const Index& extent, int64_t wanted, int64_t unit);

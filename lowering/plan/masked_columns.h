@@ -4,10 +4,9 @@
 
 namespace lazuli::plan {
 
-// Narrows the loops of stages that share their outer loops to the columns that an index mask leaves visible in
-// a slab. It follows the mask's -inf through exp to the zero weights of a product, and changes nothing unless
-// all the readers on the way are known. `slab` are the first stage's shared loops, over one task's range. Returns whether it narrowed any.
-bool skip_masked_columns(Workspace& workspace, std::span<Stage> stages,
-                         std::span<const Loop> slab);
+// Narrows the loops of a task's stages to the columns that an index mask leaves visible in its slab. It follows
+// the mask through exp to the zero weights of a product, and changes nothing unless all the readers on the way
+// are known. Returns whether it narrowed any.
+bool skip_masked_columns(Workspace& workspace, std::vector<Stage>& stages, size_t shared_loops);
 
 }  // namespace lazuli::plan

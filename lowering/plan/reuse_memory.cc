@@ -19,7 +19,9 @@ bool reads_precede_write(const Workspace& workspace, const Step& kernel, size_t 
     for (const ExprRef load : kernel.stages[i].subexpressions(workspace.exprs, Expr::Kind::kLoad)) {
       if (load->number != buffer) continue;
       if (i > writer || (i == writer && load->index != write.address)) return false;
-      if (i < writer && !stays_in_slab(workspace, kernel.stages[i], kernel.shared_loops, load)) return false;
+      const bool shares_slab = kernel.stages[writer].is_row_major() &&
+                               stays_in_slab(workspace, kernel.stages[i], kernel.shared_loops, load);
+      if (i < writer && !shares_slab) return false;
     }
   }
   return true;

@@ -56,6 +56,7 @@ ExprRef Rewriter::rebuild(const Expr& expr) {
     case Expr::Kind::kConstant:
     case Expr::Kind::kRegister:
     case Expr::Kind::kLaneMask:
+    case Expr::Kind::kMaskedLoad:
       return &expr;
     case Expr::Kind::kIndex:
     case Expr::Kind::kGuard:

@@ -70,11 +70,29 @@ class Search {
     if (!model_.has_reduction()) {
       for (int width = 2 * native; width <= std::min({4.0 * native, 64.0, trips}); width *= 2)
         try_tile({1, width, native});
+      if (loop > 0 && loop + 1 == std::ssize(tiles)) consider_joined_rows(needed);
       return;
     }
     if (native > 2) try_tile({1, native / 2});
     for (const int unroll : {2, 3, 4, 8}) {
       if ((unroll - 1) * native < trips) try_tile({unroll, native});
+    }
+  }
+
+  // If one vector of `width` lanes covers the last loop, several turns of the loop before it can share a
+  // wider one.
+  void consider_joined_rows(int width) {
+    std::vector<Tile> tiles(stage_.loops.size());
+    const size_t rows = tiles.size() - 2;
+    const Loop& last = stage_.loops.back();
+    if (!can_tile_[rows] || stage_.loops[rows].ordered || last.ordered || !last.extent().is_constant() ||
+        width < std::max(last.trips, 2.0))
+      return;
+    tiles.back().width = width;
+    for (int count = 2; count * width <= 4 * model_.native_width() && count <= stage_.loops[rows].trips;
+         count *= 2) {
+      tiles[rows] = {.unroll = count, .is_joined = true};
+      price(tiles);
     }
   }
 
@@ -106,7 +124,7 @@ class Search {
 };
 
 void append_tile(std::string& text, const Tile& tile) {
-  if (tile.unroll > 1) absl::StrAppend(&text, " unrolled ", tile.unroll);
+  if (tile.unroll > 1) absl::StrAppend(&text, tile.is_joined ? " joined " : " unrolled ", tile.unroll);
   if (tile.width > 1) absl::StrAppend(&text, " in ", tile.width, " lanes");
 }
 

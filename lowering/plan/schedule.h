@@ -11,6 +11,8 @@ struct Tile {
   int width = 1;
   int tail_width = 0;  // If a vector spans several registers, the lanes of one.
 
+  bool is_joined = false;  // The unrolled copies share one vector with the vector loop's only turn.
+
   int size() const { return unroll * width; }
 };
 

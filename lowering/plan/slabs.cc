@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "lazuli/lowering/plan/loops.h"
+#include "lazuli/lowering/plan/plan.h"
 #include "lazuli/lowering/plan/tuning.h"
 
 namespace lazuli::plan {
@@ -57,6 +58,12 @@ std::optional<SlabNeeds> slab_needs(const Workspace& workspace, std::span<const 
     }
   }
   for (const Stage& stage : stages) {
+    // A slab of a transposed operand takes whole cache lines.
+    for (const ExprRef load : stage.subexpressions(workspace.exprs, Expr::Kind::kLoad)) {
+      if (workspace.exprs.stride_of(load->index, stage.loops[depth - 1].id()) == Index(1) &&
+          depends_on_any(load, std::span(stage.loops).subspan(depth)))
+        needs.least_rows = std::max(needs.least_rows, kCacheLine / byte_width(load->dtype));
+    }
     for (const ExprRef reduction : stage.subexpressions(workspace.exprs, Expr::Kind::kReduce)) {
       for (const ExprRef load : streamed_loads(reduction)) {
         const std::optional<double> rows = rows_to_reuse(stage, depth, reduction, load, most_bytes);

@@ -170,7 +170,7 @@ class Splitter {
     } else {
       const int64_t size = block_size(blocks.end, wanted, wanted >= 256 ? 32 : 1);
       if (surely_less_equal(blocks.end, size)) return nullptr;
-      blocks = cut_loop(exprs_, loops.front(), size, rewriter);
+      blocks = cut_loop(exprs_, loops.front(), size, ceil_div(blocks.end, size), rewriter);
     }
     kept.insert(kept.begin() + static_cast<int64_t>(cut.place), blocks);
     const ExprRef partial =
@@ -200,18 +200,24 @@ class Splitter {
     const Index elements = workspace_.buffers[seed.result].elements;
     const BufferInfo target = workspace_.buffers[seed.base];
     // Threads can share out the destinations of rows, which needs no memory.
+    const double row = trips_of(std::span(stage.loops).subspan(1));
     const bool is_large = target.bytes().upper_bound() > workspace_.target.l2_bytes;
-    if (is_large && trips_of(std::span(stage.loops).subspan(1)) >= tuning::kNarrowestOwnedRow) return false;
-    const Index count = private_copies(extent_of(stage.loops), elements, stage.loops.front().end);
+    const bool may_be_small =
+        row < tuning::kWideRow && target.bytes().lower_bound() <= workspace_.target.l2_bytes;
+    if (is_large && !may_be_small && row >= tuning::kNarrowestOwnedRow) return false;
+    Index count = private_copies(extent_of(stage.loops), elements, stage.loops.front().end);
+    // If its size turns out large, two copies still use two threads and little memory.
+    if (is_large && row >= tuning::kNarrowestOwnedRow)
+      count = max(min(count, floor_div(4 * workspace_.target.l2_bytes, max(2 * target.bytes(), 1)) * 2), 2);
     // A few updates to an argument must not cost passes over all of it.
-    const bool may_be_wasted = count.lower_bound() < 2 && target.home != BufferInfo::Home::kTemporary &&
+    const bool may_be_wasted = !count.is_constant() && target.home != BufferInfo::Home::kTemporary &&
                                target.bytes().upper_bound() > workspace_.target.l1_bytes;
     if (count.upper_bound() < 2 || may_be_wasted || is_half(dtype) || elements.lower_bound() < 1)
       return false;
 
     Rewriter rewriter(exprs_);
     const Index share = max(ceil_div(stage.loops.front().end, count), 1);
-    Loop copies = cut_loop(exprs_, stage.loops.front(), share, rewriter);
+    Loop copies = cut_loop(exprs_, stage.loops.front(), share, count, rewriter);
     if (!count.is_constant()) copies.trips = static_cast<double>(count.upper_bound());
     stage.rewrite(rewriter);
     stage.loops.insert(stage.loops.begin(), copies);

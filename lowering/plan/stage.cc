@@ -49,6 +49,8 @@ void Stage::rewrite(Rewriter& rewriter) {
   for (Write& write : writes) write = {write.buffer, rewriter(write.address), rewriter(write.value)};
 }
 
+bool Stage::is_row_major() const { return writes.empty() || writes.front().address == flatten(loops); }
+
 double Stage::points() const { return trips_of(loops); }
 
 std::vector<BufferId> Step::reads(const Exprs& exprs) const {

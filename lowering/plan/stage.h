@@ -62,7 +62,7 @@ struct Write {
 // A loop nest that computes some values at each point, and then stores them.
 struct Stage {
   enum class Kind : uint8_t {
-    kMap,      // Fills its buffers in row-major order.
+    kMap,      // Fills its buffers.
     kScan,     // The same, folding along its ordered loop.
     kTotal,    // The same, but each result overwrites the one before it.
     kUpdate,   // Overwrites part of a buffer.
@@ -80,6 +80,8 @@ struct Stage {
   ExprList subexpressions(const Exprs& exprs, Expr::Kind wanted) const;
   void rewrite(Rewriter& rewriter);
   double points() const;
+  // Whether it fills its buffers in the order of its loops.
+  bool is_row_major() const;
 };
 
 // The box that an update of unit steps covers, for rewriting it as a map over its whole target.

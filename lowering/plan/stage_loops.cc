@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "lazuli/lowering/plan/clamped_loads.h"
 #include "lazuli/lowering/plan/fold.h"
+#include "lazuli/lowering/plan/joined_rows.h"
 #include "lazuli/lowering/plan/loops.h"
 #include "lazuli/lowering/plan/panels.h"
 #include "lazuli/lowering/plan/reduction_loops.h"
@@ -210,8 +212,16 @@ class StageNest {
     Rewriter reduced = lower_reductions(exprs_, schedule_, tile.roots(exprs_), reductions_needed(stage),
                                         fetch_upcoming(stage), out);
     tile.rewrite(reduced);
+    ExprList values;
+    for (const Write& write : tile.writes) values.push_back(write.value);
+    values = mask_clamped_loads(exprs_, workspace_.target, values);
+    for (size_t i = 0; i < values.size(); ++i) tile.writes[i].value = values[i];
     Rewriter dense = densify_loads(exprs_, tile.roots(exprs_));
     tile.rewrite(dense);
+    if (std::ranges::any_of(schedule_.tiles, &Tile::is_joined)) {
+      const int width = lane_width(*lane_in(turns_[schedule_.vector_loop()].points.front()));
+      tile.writes = join_rows(exprs_, tile.writes, stage.writes.size(), width);
+    }
     out.emplace_back(Store{densify_stores(exprs_, tile.writes)});
   }
 

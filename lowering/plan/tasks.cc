@@ -34,10 +34,15 @@ struct Cut {
   int64_t size;
 };
 
-// A stage's pieces, the largest first.
-std::vector<Stage> pieces_of(Exprs& exprs, const Stage& stage) {
-  std::vector<Stage> pieces = partition(exprs, stage);
+// A stage's pieces, the largest first. It stays whole, with its guards, if that is nearly as fast: each piece
+// is more code, and another walk over the same rows.
+std::vector<Stage> pieces_of(Workspace& workspace, const Stage& stage) {
+  std::vector<Stage> pieces = partition(workspace.exprs, stage);
   std::ranges::stable_sort(pieces, std::greater(), &Stage::points);
+  if (pieces.size() < 2 || pieces.size() > tuning::kMostComparedPieces) return pieces;
+  double cycles = 0;
+  for (const Stage& piece : pieces) cycles += choose_schedule(workspace, piece).cycles;
+  if (choose_schedule(workspace, stage).cycles <= tuning::kAffordableGuards * cycles) return {stage};
   return pieces;
 }
 
@@ -55,13 +60,6 @@ void join_panel_rows(Workspace& workspace, Stage& stage, size_t first) {
     stage = std::move(joined);
     schedule = std::move(other);
   }
-}
-
-double longest_reduction(const Exprs& exprs, const Stage& stage) {
-  double length = 1;
-  for (const ExprRef reduction : stage.subexpressions(exprs, Expr::Kind::kReduce))
-    length = std::max(length, trips_of(reduction->loops));
-  return length;
 }
 
 // Scales an estimate to the sizes that the stage has at run time.
@@ -96,7 +94,9 @@ double rows_for_panel(const Exprs& exprs, const Stage& stage, const Schedule& sc
 std::vector<Cut> cut_by_schedule(const Exprs& exprs, const Stage& stage, const Schedule& schedule,
                                  double cycles) {
   std::vector<Cut> cuts;
-  const double wanted = std::clamp(cycles / kWantedTasks, kSmallestTask, kLargestTask);
+  const double wanted = std::clamp(
+      cycles / kWantedTasks, extent_of(stage.loops).is_constant() ? kSmallestTask : kCyclesWorthThreads / 2,
+      kLargestTask);
   double tasks = 1;
   bool is_inside_ordered_loop = false;
   for (size_t depth = 0; depth < stage.loops.size(); ++depth) {
@@ -162,11 +162,12 @@ class TaskBuilder {
     }
   }
 
-  // The part of the loops that one task runs.
-  std::vector<Loop> restrict(std::vector<Loop> loops) const {
+  // The part of a piece that one task runs.
+  Stage restrict(Stage piece) {
     for (size_t i = 0; i < cuts_.size(); ++i) {
-      Loop& loop = loops[cuts_[i].loop];
+      Loop& loop = piece.loops[cuts_[i].loop];
       const int64_t size = cuts_[i].size;
+      extents_[loop.id()] = size;
       const bool is_whole = loop.begin == 0 && ceil_div(loop.end, size) == counts_[i];
       if (is_whole && loop.end.is_constant()) loop.last_block = loop.end.constant() % size;
       loop.begin = max(loop.begin, blocks_[i] * size);
@@ -174,11 +175,6 @@ class TaskBuilder {
       loop.trips = std::min(loop.trips, static_cast<double>(size));
       if (loop.trips < static_cast<double>(size)) loop.last_block.reset();
     }
-    return loops;
-  }
-
-  Stage restrict(Stage piece) {
-    piece.loops = restrict(std::move(piece.loops));
     if (origins_.empty()) return piece;
     Rewriter to_slab(exprs_, [&](ExprRef expr) {
       const auto origin = expr->kind == Expr::Kind::kLoad ? origins_.find(expr->number) : origins_.end();
@@ -224,15 +220,9 @@ class TaskBuilder {
   }
 
  private:
-  void lower(const Stage& piece, const Schedule& schedule, Statements& out) {
-    Extents extents;
-    for (const Cut& cut : cuts_) extents[piece.loops[cut.loop].id()] = cut.size;
-    lower(piece, schedule, extents, out);
-  }
-
-  void lower(const Stage& stage, const Schedule& schedule, const Extents& extents, Statements& out) {
-    const std::vector<Stage> parts = block_for_cache(workspace_, stage, schedule, extents);
-    for (const Stage& part : parts) lower(part, choose_schedule(workspace_, part), extents, out);
+  void lower(const Stage& stage, const Schedule& schedule, Statements& out) {
+    const std::vector<Stage> parts = block_for_cache(workspace_, stage, schedule, extents_);
+    for (const Stage& part : parts) lower(part, choose_schedule(workspace_, part), out);
     if (!parts.empty()) return;
     kernel_.notes.push_back(describe(stage, schedule));
     lower_stage(workspace_, stage, schedule, out);
@@ -244,6 +234,7 @@ class TaskBuilder {
   Shape counts_;
   Shape blocks_;  // For each cut, the task's block.
   absl::flat_hash_map<BufferId, Index> origins_;
+  Extents extents_;
   Kernel kernel_;
 };
 
@@ -252,7 +243,7 @@ Kernel lower_single_stage(Workspace& workspace, Stage stage) {
   merge_loops(exprs, stage, 0);
   if (std::optional<Kernel> kernel = lower_small_stage(workspace, stage)) return *std::move(kernel);
   join_panel_rows(workspace, stage, 0);
-  const std::vector<Stage> pieces = pieces_of(exprs, stage);
+  const std::vector<Stage> pieces = pieces_of(workspace, stage);
   if (pieces.empty()) return TaskBuilder(workspace, {}, {}).finish(0);
   const Schedule schedule = choose_schedule(workspace, pieces.front());
   const double estimated_cycles = schedule.cycles * stage.points() / pieces.front().points();
@@ -274,23 +265,29 @@ Kernel lower_single_stage(Workspace& workspace, Stage stage) {
 Kernel lower_slabs(Workspace& workspace, const Step& step) {
   TaskBuilder builder(workspace, step.stages.front().loops, cut_into_slabs(workspace, step));
   builder.shrink_scratch(step.stages);
-  std::vector<Stage> stages = step.stages;
-  const std::vector<Loop> slab = builder.restrict(stages.front().loops);
-  const bool skips = skip_masked_columns(workspace, stages, std::span(slab).first(step.shared_loops));
+  std::vector<Stage> narrowed;
+  for (const Stage& stage : step.stages) narrowed.push_back(builder.restrict(stage));
+  if (skip_masked_columns(workspace, narrowed, step.shared_loops)) {
+    for (const Stage& stage : narrowed) builder.add(stage, choose_schedule(workspace, stage));
+    Index cycles = 0;
+    for (const Stage& whole : step.stages)
+      cycles += cycles_at_run_time(workspace.exprs, whole, choose_schedule(workspace, whole).cycles);
+    Kernel kernel = builder.finish(cycles);
+    kernel.notes.emplace_back("masked columns are skipped");
+    return kernel;
+  }
   Index cycles = 0;
-  for (Stage& stage : stages) {
+  for (Stage stage : step.stages) {
     merge_loops(workspace.exprs, stage, step.shared_loops);
     join_panel_rows(workspace, stage, step.shared_loops);
-    for (const Stage& whole : pieces_of(workspace.exprs, stage)) {
+    for (const Stage& whole : pieces_of(workspace, stage)) {
       const Stage piece = builder.restrict(whole);
       const Schedule schedule = choose_schedule(workspace, piece);
       builder.add(piece, schedule);
       cycles += cycles_at_run_time(workspace.exprs, whole, schedule.cycles * whole.points() / piece.points());
     }
   }
-  Kernel kernel = builder.finish(cycles);
-  if (skips) kernel.notes.emplace_back("masked columns are skipped");
-  return kernel;
+  return builder.finish(cycles);
 }
 
 Kernel lower_sort(Workspace& workspace, const Step& step) {

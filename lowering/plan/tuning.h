@@ -22,13 +22,12 @@ inline constexpr double kFewRows = 128;
 
 // Fusion. Costs are in vector instructions for each element.
 
+inline const double kPadCost = env("PC", 0.2);  // Most elements lie away from the edges.
 inline constexpr double kCostliestPackedWork = 5;
 // What is computed from gathered rows is computed again up to this cost and this often, rather than stored.
 inline constexpr double kCostliestRepeatedRow = 16;
 inline constexpr double kMostRowRepeats = 4;
-// This holds for rows this wide, or for this many elements.
 inline constexpr double kWideRow = 16;
-inline constexpr int64_t kManyGatheredElements = 1 << 22;
 
 // Contractions.
 
@@ -55,6 +54,9 @@ inline const double kWantedReuse = env("WR", 48);
 inline constexpr double kMostRereadRows = 256;
 inline const int64_t kMaskedColumnUnit = env("MC", 8);
 
+// Stages of at most this many operations in all gain nothing from threads.
+inline constexpr double kLittleWork = 160000;
+
 // Scatters.
 
 // An innermost ordered loop this long, with this many operations, computes its updates in batches of vectors.
@@ -64,6 +66,11 @@ inline constexpr double kNarrowestOwnedRow = 4;
 // A private copy of the target takes at least this many updates.
 inline constexpr int64_t kFewestPrivateUpdates = 8192;
 inline constexpr int64_t kMostPrivateCopies = 16;
+
+// Guards. A stage is not cut at their edges if, left whole, it takes at most this many times as long.
+
+inline const double kAffordableGuards = env("AG", 1.1);
+inline constexpr size_t kMostComparedPieces = 32;
 
 // Small stages.
 

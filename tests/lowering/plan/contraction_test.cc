@@ -99,6 +99,9 @@ TEST(ContractionTest, AttentionSkipsTheColumnsThatAnIndexMaskRulesOut) {
            // A sliding window.
            "%past = ge %i, %j  %far = sub %i, 30  %near = gt %j, %far  %seen = and %past, %near"
            "  %masked = select %seen, %scores, -inf",
+           "%seen = ge %i, %j  %masked = select %seen, %scores, -1e9",
+           // Under a finite mask, rows that see nothing weigh all columns alike.
+           "%late = sub %i, 100  %seen = ge %late, %j  %masked = select %seen, %scores, -3e38",
            // The first rows see nothing, and are NaN.
            "%late = sub %i, 100  %seen = ge %late, %j  %masked = select %seen, %scores, -inf",
        }) {
@@ -117,10 +120,18 @@ TEST(ContractionTest, AttentionOfASymbolicLengthSkipsThemToo) {
   }
 }
 
-TEST(ContractionTest, AFiniteMaskStillGivesItsColumnsWeight) {
+TEST(ContractionTest, ASlightMaskStillGivesItsColumnsWeight) {
   const Trial trial =
       checked(attention("%seen = ge %i, %j  %masked = select %seen, %scores, -2"), {}, kAttentionTolerance);
   EXPECT_THAT(trial.plan, Not(HasSubstr("masked columns are skipped")));
+}
+
+TEST(ContractionTest, AttentionThatInterleavesItsHeadsStoresNoScoreMatrix) {
+  const Trial trial = checked(
+      absl::StrReplaceAll(attention(kCausalMask), {{"return %y", "%z = transpose %y, [1, 0, 2]  return %z"}}),
+      {}, kAttentionTolerance);
+  EXPECT_EQ(trial.counts.kernels_run, 1);
+  EXPECT_EQ(trial.temporary_bytes, 0);
 }
 
 TEST(ContractionTest, LongAttentionStoresNoScoreMatrix) {

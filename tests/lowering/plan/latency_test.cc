@@ -26,6 +26,27 @@ TEST(LatencyTest, ASmallMapShiftsAlignedVectors) {
   }
 }
 
+TEST(LatencyTest, ShortRowsShareAVector) {
+  const auto plan = plan_of(R"(
+    %x = parameter f32[999, 32, 4]  %m = parameter f32[32, 1]  %g = parameter f32[32, 4]
+    %means = expand %m, [999, 32, 4]  %gains = expand %g, [999, 32, 4]
+    %centered = sub %x, %means  %scaled = mul %centered, %gains
+    %y = tanh %scaled
+    return %y)");
+  EXPECT_THAT(print(*plan), HasSubstr("joined"));
+}
+
+TEST(LatencyTest, TheEdgeOfAPadIsAMaskedLoadWhereTheTargetHasThose) {
+  const std::string padding = R"(
+    %x = parameter f32[500, 14]
+    %zero = constant f32[] 0
+    %padded = pad %x, %zero, low=[0, 1], high=[0, 1]
+    %y = tanh %padded
+    return %y)";
+  EXPECT_THAT(print(*plan_of(padding, {.triple = "x86_64"})), HasSubstr(" where "));
+  EXPECT_THAT(print(*plan_of(padding, {.triple = "aarch64", .vector_bytes = 16})), Not(HasSubstr(" where ")));
+}
+
 std::string bag_of(const char* rows) {
   return absl::StrReplaceAll(R"(
     %table = parameter f32[$rows, 64]  %i = parameter i32[4000, 20, 1]

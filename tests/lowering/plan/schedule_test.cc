@@ -75,6 +75,19 @@ const Program kPrograms[] = {
       %rows = gather %table, %indices, dims=[0], along=[-1, 2]
       %y = reduce %rows, [1], add
       return %y)"},
+    {"PaddedStencil", {5, 9, 40}, R"(
+      %x = parameter f32[$a, $b, $c]
+      %seven = constant f32[] 7
+      %padded = pad %x, %seven, low=[1, 0, 2], high=[0, 1, 1]
+      %p = slice %padded, starts=[0, 0, 0], shape=[$a, $b, $c]  %q = slice %padded, starts=[1, 1, 3], shape=[$a, $b, $c]
+      %y = sub %p, %q
+      return %y)"},
+    {"ShortRows", {9, 70, 1}, R"(
+      %x = parameter f32[$a, $b, 4]  %m = parameter f32[$b, 1]  %wide = parameter f32[$a, $b, 7]
+      %means = expand %m, [$a, $b, 4]  %wide_means = expand %m, [$a, $b, 7]
+      %d = mul %x, %means  %y = div %d, 4
+      %e = sub %wide, %wide_means  %z = div %e, 3
+      return %y, %z)"},
     {"ReductionsAlongEachAxis", {3000, 1, 150}, R"(
       %x = parameter f32[$a, $c]
       %columns = reduce %x, [0], add  %rows = reduce %x, [1], max  %all = reduce %x, [0, 1], add
