@@ -25,8 +25,14 @@ Block lower_block(Workspace& workspace, const ir::Graph& graph, BlockInputs inpu
 
 // A step for each stored node.
 Block form_steps(Workspace& workspace, const ir::Graph& graph, const BlockInputs& inputs);
-// Splits reductions and scatters that are too long for one thread, or for one running sum.
-void split_long_steps(Workspace& workspace, Block& block);
+// Lets several threads share a scatter into a small target.
+void privatize_scatters(Workspace& workspace, Block& block);
+
+// Copies the operands that a contraction would read badly, and merges the loops of reductions.
+void straighten_operands(Workspace& workspace, Block& block);
+
+// Splits reductions that are too long for one thread, or for one running sum.
+void split_long_reductions(Workspace& workspace, Block& block);
 // Checks go first, and a buffer's readers go before what overwrites it.
 void order_steps(const Workspace& workspace, Block& block, const BlockInputs& inputs);
 // Lets each update write its base in place, or else copies the least that makes it safe.

@@ -52,9 +52,7 @@ std::optional<double> block_length(const Workspace& workspace, const Stage& stag
            workspace.exprs.stride_of(load->index, stage.loops[across].id()) == Index(1) &&
            estimate(workspace.buffers[load->number].bytes()) > cache;
   };
-  const auto is_unrolled = [](const Tile& tile) { return tile.width == 1 && tile.unroll > 1; };
-  // Several rows of results take longer to load and store again.
-  const double rows = tuning::kFollowedStreams * (std::ranges::any_of(schedule.tiles, is_unrolled) ? 2 : 1);
+  const double rows = tuning::kFollowedStreams;
   if (length <= 2 * rows || stage.loops[across].trips < 4 * columns ||
       std::ranges::none_of(streamed_loads(reduction), walks_down)) {
     return std::nullopt;

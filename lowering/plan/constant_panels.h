@@ -17,7 +17,8 @@ struct ConstantPanels {
 };
 
 // `across` is the vector loop among the stage's `loops`, and `rows` are the reduction's loops.
-std::optional<ConstantPanels> pack_constant(Workspace& workspace, ExprRef operand, std::span<const Loop> loops,
-                                            const Loop& across, std::span<const Loop> rows, int64_t columns);
+std::optional<ConstantPanels> pack_constant(Workspace& workspace, ExprRef operand,
+                                            std::span<const Loop> loops, const Loop& across,
+                                            std::span<const Loop> rows, int64_t columns);
 
 }  // namespace lazuli::plan

@@ -17,21 +17,6 @@ namespace {
 
 using Kind = Expr::Kind;
 
-// In cycles, on a core that starts two or three vector instructions in each.
-constexpr double kInstruction = 0.45;
-constexpr double kLoad = 0.35;
-constexpr double kStore = 1;
-constexpr double kShuffle = 0.7;
-constexpr double kLaneAccess = 1.1;
-constexpr double kRowJump = 1.5;
-constexpr double kLoopTurn = 0.7;
-constexpr double kAccumulatorLatency = 4;
-constexpr double kHiddenLatency = 24;
-// A narrower tile still waits for its accumulators, so it saves less than its share.
-constexpr double kIdleTileShare = 2.0 / 3;
-constexpr double kSpill = 2;
-constexpr double kMostTemporaries = 3;
-
 bool has(uint64_t set, int loop) { return loop >= 0 && (set >> loop & 1) != 0; }
 
 uint64_t loops_of(const Variables& variables, std::span<const Loop> loops) {
@@ -149,7 +134,7 @@ CostModel::Operation CostModel::describe(ExprRef expr, std::span<const Loop> loo
   operation.loops = loops_of(expr->variables, loops);
   if (expr->kind == Kind::kLoad) return operation;
   operation.bytes = expr->kind == Kind::kApply ? byte_width(expr->operands.back()->dtype) : 4;
-  operation.cycles = kInstruction * (expr->kind == Kind::kApply ? ir::info(expr->op).cost : 2);
+  operation.cycles = tuning::kInstruction * (expr->kind == Kind::kApply ? ir::info(expr->op).cost : 2);
   return operation;
 }
 
@@ -196,20 +181,21 @@ double CostModel::cycles_of(const Operation& operation, const std::vector<Tile>&
   const bool is_vector = has(operation.loops, lane_loop) && width > 1;
   const double count = is_vector ? registers(operation.bytes, width) : 1;
   if (operation.strides.empty()) return operation.cycles * count;
-  const double dense = (is_store ? kStore : kLoad) * count;
+  const double dense = (is_store ? tuning::kStore : tuning::kLoad) * count;
   const int64_t stride = is_vector ? operation.strides[lane_loop] : 0;
   if (stride == 0 || stride == 1) return dense;
-  if (stride == -1 || (stride == kClamped && !is_store)) return dense + kShuffle * count;
+  if (stride == -1 || (stride == kClamped && !is_store)) return dense + tuning::kShuffle * count;
 
   const int64_t run = unrolled_run(operation, tiles);
   if (stride > 0 && stride <= kLongestShuffledStride && (!is_store || run >= stride)) {
-    return dense + kShuffle * count * static_cast<double>(stride);
+    return dense + tuning::kShuffle * count * static_cast<double>(stride);
   }
   if (stride < kClamped && run >= kTransposedRun && width >= kTransposedRun) {
     // Short runs use only part of each cache line.
-    return (dense + kShuffle * count) * 2 + count * 8 / static_cast<double>(std::min<int64_t>(run, 16));
+    return (dense + tuning::kShuffle * count) * 2 +
+           count * 8 / static_cast<double>(std::min<int64_t>(run, 16));
   }
-  return kLaneAccess * width * (is_store ? 1.5 : 1);
+  return tuning::kLaneAccess * width * (is_store ? 1.5 : 1);
 }
 
 // For all the copies of an operation outside any reduction.
@@ -225,7 +211,7 @@ double CostModel::cycles_in_tile(const Operation& operation, const Schedule& sch
                             : operation.strides[lanes] == 1 && operation.strides[lanes - 1] == width;
   if (has(operation.loops, lanes) && is_whole)
     return cycles_of(operation, schedule.tiles, lanes, rows * width);
-  return apart + kShuffle * std::max(0.0, rows - registers(operation.bytes, rows * width));
+  return apart + tuning::kShuffle * std::max(0.0, rows - registers(operation.bytes, rows * width));
 }
 
 double CostModel::turns(const Schedule& schedule, size_t loop) const {
@@ -292,7 +278,7 @@ CostModel::Price CostModel::price_reduction(const Schedule& schedule, const Redu
   for (const ExprRef input : expr.inputs()) accumulators += registers(byte_width(input->dtype), width);
   const double rows = copies(schedule, reduction.loops, unrolled_lanes);
   const double fold_instructions = rows * accumulators * (expr.fold.combiner == ir::Combiner::kAdd ? 1 : 3);
-  Price turn{fold_instructions * (kInstruction + 0.05), fold_instructions};
+  Price turn{fold_instructions * (tuning::kInstruction + 0.05), fold_instructions};
   accumulators *= rows;
   double shared_vectors = 0;
   double temporaries = 1;
@@ -305,47 +291,50 @@ CostModel::Price CostModel::price_reduction(const Schedule& schedule, const Redu
       for (const size_t i : std::span(schedule.order).subspan(schedule.panel_depth))
         reuses *= turns(schedule, i);
       const bool is_transposed = std::ranges::count(operation.strides, 1) > 0 &&
-                                 operation.strides[lane_loop] != kIrregular && cycles > 3 * kShuffle;
+                                 operation.strides[lane_loop] != kIrregular && cycles > 3 * tuning::kShuffle;
       const bool is_whole = operation.expr == operation.operand;
-      const double packing = (is_whole ? kStore : 0) + (is_transposed ? 3 * kShuffle : cycles);
-      cycles = (is_whole ? kLoad : 0) +
+      const double packing =
+          (is_whole ? tuning::kStore : 0) + (is_transposed ? 3 * tuning::kShuffle : cycles);
+      cycles = (is_whole ? tuning::kLoad : 0) +
                (is_packable_constant(workspace_, operation.operand) ? 0 : packing / reuses);
     }
     // A walk down columns fetches ahead badly, unless each step covers much of a row.
     if (!has_own_lanes && !is_packed && has(operation.loops, lane_loop) && !operation.strides.empty() &&
         std::abs(operation.strides.back()) > schedule.tiles[lane_loop].size()) {
-      cycles += kRowJump / schedule.tiles[lane_loop].unroll;
+      cycles += tuning::kRowJump / schedule.tiles[lane_loop].unroll;
     }
     // Broadcasts from distant rows fetch a line each, unless they are neighbours.
     if (!is_packed && !has(operation.loops, lane_loop) && !operation.strides.empty() &&
         std::abs(operation.strides.back()) >= kCacheLine / operation.bytes) {
-      cycles += kLoad / static_cast<double>(unrolled_run(operation, schedule.tiles));
+      cycles += tuning::kLoad / static_cast<double>(unrolled_run(operation, schedule.tiles));
     }
     if (!is_packed && operation.strides.empty() && has(operation.loops, lane_loop)) ++temporaries;
     turn.cycles += count * cycles;
-    turn.instructions += count * cycles / kInstruction;
+    turn.instructions += count * cycles / tuning::kInstruction;
     if (count < rows && has(operation.loops, lane_loop)) shared_vectors = std::max(shared_vectors, count);
   }
-  turn.cycles +=
-      kSpill * std::max(0.0, accumulators + shared_vectors + std::min(temporaries, kMostTemporaries) -
-                                 workspace_.target.vector_registers);
+  turn.cycles += tuning::kSpill * std::max(0.0, accumulators + shared_vectors +
+                                                    std::min(temporaries, tuning::kMostTemporaries) -
+                                                    workspace_.target.vector_registers);
 
   const double steps = std::ceil(expr.loops[choice.innermost].trips / choice.tile.width);
   const double outer_steps = trips_of(expr.loops) / expr.loops[choice.innermost].trips;
   int& unroll = choice.tile.unroll;
   const bool is_cheap_to_merge = expr.inputs().size() == 1 || has_own_lanes;
   while (expr.fold.may_reorder() && is_cheap_to_merge && unroll < 4 &&
-         turn.cycles * unroll < 1.5 * kAccumulatorLatency &&
+         turn.cycles * unroll < 1.5 * tuning::kAccumulatorLatency &&
          4 * accumulators * unroll <= workspace_.target.vector_registers &&
          steps * outer_steps >= 8 * unroll && steps >= 2 * unroll) {
     unroll *= 2;
   }
-  const double cycles_per_step = std::max(turn.cycles + kLoopTurn / unroll, kAccumulatorLatency / unroll);
+  const double cycles_per_step =
+      std::max(turn.cycles + tuning::kLoopTurn / unroll, tuning::kAccumulatorLatency / unroll);
   const double lane_merges = has_own_lanes ? rows + std::log2(width) : 0;
-  const double finish = lane_merges * fold_instructions / rows * (kInstruction + 2 * kShuffle) +
-                        accumulators * unroll * kInstruction;
-  return {outer_steps * (steps * cycles_per_step + 2 * kLoopTurn) + finish,
-          turn.instructions * unroll + finish / kInstruction};
+  const double finish =
+      lane_merges * fold_instructions / rows * (tuning::kInstruction + 2 * tuning::kShuffle) +
+      accumulators * unroll * tuning::kInstruction;
+  return {outer_steps * (steps * cycles_per_step + 2 * tuning::kLoopTurn) + finish,
+          turn.instructions * unroll + finish / tuning::kInstruction};
 }
 
 CostModel::Price CostModel::schedule_reduction(Schedule& schedule, const Reduction& reduction,
@@ -384,10 +373,10 @@ Schedule CostModel::complete(std::vector<Tile> tiles) const {
            (turns(schedule, vector_loop) * lanes.size());
   }
   // The core overlaps most of a chain with the next turn's; a vector of several registers shares the rest.
-  schedule.cycles = all_turns * (kLoopTurn + std::max(0.0, latency_ - kHiddenLatency) / 4);
+  schedule.cycles = all_turns * (tuning::kLoopTurn + std::max(0.0, latency_ - tuning::kHiddenLatency) / 4);
   for (const Reduction& reduction : reductions_) {
     const Price price = schedule_reduction(schedule, reduction, vector_loop);
-    schedule.cycles += all_turns * price.cycles * (fill + (1 - fill) * kIdleTileShare);
+    schedule.cycles += all_turns * price.cycles * (fill + (1 - fill) * tuning::kIdleTileShare);
     schedule.instructions += price.instructions;
   }
   for (const Operation& operation : operations_) {
@@ -399,15 +388,16 @@ Schedule CostModel::complete(std::vector<Tile> tiles) const {
     }
     const double cycles = cycles_in_tile(operation, schedule);
     schedule.cycles += repeats * cycles * fill;
-    schedule.instructions += cycles / kInstruction;
+    schedule.instructions += cycles / tuning::kInstruction;
   }
   if (stage_.kind == Stage::Kind::kScan) {
     const size_t scanned = std::ranges::find_if(stage_.loops, &Loop::ordered) - stage_.loops.begin();
     double wait = (static_cast<int>(scanned) == vector_loop ? 1 : 3) *
-                  kAccumulatorLatency;  // Unless inner loops give other work.
+                  tuning::kAccumulatorLatency;  // Unless inner loops give other work.
     for (size_t i = scanned + 1; i < stage_.loops.size(); ++i) wait /= turns(schedule, i);
-    const double prefix =
-        has(uint64_t{1} << scanned, vector_loop) ? std::log2(width) * registers(4, width) * 2 * kShuffle : 0;
+    const double prefix = has(uint64_t{1} << scanned, vector_loop)
+                              ? std::log2(width) * registers(4, width) * 2 * tuning::kShuffle
+                              : 0;
     schedule.cycles += all_turns * (wait + prefix);
   }
   return schedule;

@@ -36,7 +36,7 @@ class CostModel {
     std::vector<int64_t> strides;  // Of an access, for each loop.
     // In a reduction: the largest expression around this one that a loop of the stage could reuse.
     ExprRef operand = nullptr;
-    int neighbours = 1;            // The accesses at constant distances from this one, itself included.
+    int neighbours = 1;  // The accesses at constant distances from this one, itself included.
   };
 
   struct Reduction {
@@ -61,7 +61,8 @@ class CostModel {
   double copies(const Schedule& schedule, LoopSet loops, int unrolled_lanes) const;
   void mark_operands(Reduction& reduction) const;
   void order_loops();
-  bool gains_from_panel(const Schedule& schedule, const Reduction& reduction, const Operation& operand, double reuses) const;
+  bool gains_from_panel(const Schedule& schedule, const Reduction& reduction, const Operation& operand,
+                        double reuses) const;
   void choose_panels(Schedule& schedule, const Reduction& reduction, int vector_loop) const;
   Price price_reduction(const Schedule& schedule, const Reduction& reduction, int vector_loop,
                         ReductionSchedule& choice) const;
@@ -74,7 +75,7 @@ class CostModel {
   std::vector<size_t> order_;  // Of the loops, unless panels decide it.
   int native_width_ = 1;
   bool can_block_ = false;
-  
+
   double latency_ = 0;  // Of the longest chain of operations outside any reduction.
 };
 

@@ -4,16 +4,15 @@
 
 #include "lazuli/ir/lists.h"
 #include "lazuli/lowering/plan/fold.h"
+#include "lazuli/lowering/plan/tuning.h"
 
 namespace lazuli::plan {
 namespace {
 
 using ir::Attr;
 
-constexpr int64_t kLongestUnrolledReduction = 9;
-
 bool is_unrolled(const Index& length) {
-  return length.is_constant() && length.constant() <= kLongestUnrolledReduction;
+  return length.is_constant() && length.constant() <= tuning::kLongestUnrolledReduction;
 }
 
 Shape pick(const Shape& shape, const Ints& dims) {

@@ -1,6 +1,7 @@
 #include "lazuli/lowering/plan/expr.h"
 
 #include <algorithm>
+#include "lazuli/lowering/plan/tuning.h"
 
 namespace lazuli::plan {
 namespace {
@@ -33,15 +34,14 @@ bool fits(const Index& value, DType dtype) {
 Index lanes(int width, const Index& count) { return Index::variable(kFirstLane + width, 0, count - 1); }
 
 double estimate(const Index& size) {
-  static constexpr int64_t kTypicalSymbol = 1024;
   const std::optional<int64_t> value = size.evaluate([](const Atom& leaf) -> int64_t {
     if (leaf.kind == Atom::Kind::kVariable) return static_cast<int64_t>(estimate(leaf.first));
-    return std::clamp(kTypicalSymbol, leaf.lower_bound, leaf.upper_bound);
+    return std::clamp(tuning::kTypicalSymbol, leaf.lower_bound, leaf.upper_bound);
   });
   if (!value) return 1e18;
   // A difference of symbols says nothing about its size.
   if (*value <= 0 && !size.is_constant() && !size.as_atom()) {
-    return static_cast<double>(std::clamp<int64_t>(size.upper_bound(), 0, kTypicalSymbol));
+    return static_cast<double>(std::clamp<int64_t>(size.upper_bound(), 0, tuning::kTypicalSymbol));
   }
   return static_cast<double>(*value);
 }

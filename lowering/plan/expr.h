@@ -77,10 +77,10 @@ using ExprList = std::vector<ExprRef>;
 struct Expr {
   enum class Kind : uint8_t {
     kConstant,
-    kIndex,     // `index`, as an integer of `dtype`.
-    kGuard,     // index >= 0.
-    kLaneMask,  // True in the lanes that the lane variable `index` uses.
-    kLoad,      // Element `index` of buffer `number`. It is in bounds whatever the guards around it say.
+    kIndex,       // `index`, as an integer of `dtype`.
+    kGuard,       // index >= 0.
+    kLaneMask,    // True in the lanes that the lane variable `index` uses.
+    kLoad,        // Element `index` of buffer `number`. It is in bounds whatever the guards around it say.
     kMaskedLoad,  // The same, dense, in the lanes where its last operand holds; 0 in the others.
     kApply,
     kShuffle,   // The lanes `mask` of two vectors of `number` lanes, side by side.

@@ -154,7 +154,9 @@ Block form_steps(Workspace& workspace, const ir::Graph& graph, const BlockInputs
 Block lower_block(Workspace& workspace, const ir::Graph& graph, BlockInputs inputs) {
   inputs.first_local = static_cast<BufferId>(workspace.buffers.size());
   Block block = form_steps(workspace, graph, inputs);
-  split_long_steps(workspace, block);
+  privatize_scatters(workspace, block);
+  straighten_operands(workspace, block);
+  split_long_reductions(workspace, block);
   order_steps(workspace, block, inputs);
   resolve_seeds(workspace, block, inputs);
   for (Step& step : block.steps) {

@@ -11,14 +11,9 @@
 namespace lazuli::plan {
 namespace {
 
-// LLVM's time grows faster than a kernel's size, and expressions are walked recursively.
-constexpr int kMostOpsInStage = 320;
+// Expressions are walked recursively.
 constexpr int kDeepestExpression = 256;
 constexpr size_t kMostRequests = 256;
-// In vector instructions for each element, and for each stage.
-constexpr double kStoreCost = 3;
-constexpr double kStageCost = 64;
-constexpr double kCostliestScalarWork = 10;
 
 // Where an inlined node would be computed.
 struct Request {
@@ -258,7 +253,7 @@ class Chooser : ElementBuilder {
     if (any([](const Request& r) { return r.depth > kDeepestExpression; })) return "its reader is too deep";
     if (known.requests.size() > kMostRequests) return "it has too many readers";
     if (is_free(node)) return "";
-    if (any([&](const Request& r) { return facts_[r.stage].inlined_ops > kMostOpsInStage; }))
+    if (any([&](const Request& r) { return facts_[r.stage].inlined_ops > tuning::kMostOpsInStage; }))
       return "its reader is too large";
     if (known.ends_reduction) {
       return known.requests.size() == 1 && is_epilogue(known.requests.front())
@@ -269,7 +264,7 @@ class Chooser : ElementBuilder {
       return "its edges do not split its reader's loops";
     }
     const double elements = estimate(node.type().element_count());
-    if (known.cost > kCostliestScalarWork && elements > kStageCost && any(runs_scalar))
+    if (known.cost > tuning::kCostliestScalarWork && elements > tuning::kStageCost && any(runs_scalar))
       return "its reader is not vectorized";
     if (known.requests.size() == 1 && known.cost <= tuning::kCostliestPackedWork &&
         is_packed(known.requests.front()))
@@ -279,7 +274,7 @@ class Chooser : ElementBuilder {
     if (known.repeats_rows && !fits_in_result(node) && known.cost <= tuning::kCostliestRepeatedRow &&
         count <= tuning::kMostRowRepeats * elements)
       return "";
-    const double cost_if_stored = elements * (known.cost + kStoreCost) + count + kStageCost;
+    const double cost_if_stored = elements * (known.cost + tuning::kStoreCost) + count + tuning::kStageCost;
     return count * known.cost > cost_if_stored ? "it is costly and read again" : "";
   }
 

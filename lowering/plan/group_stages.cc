@@ -13,12 +13,6 @@ namespace {
 using Kind = Expr::Kind;
 
 constexpr size_t kLookBack = 6;
-constexpr size_t kMostMergedOps = 400;
-constexpr size_t kMostMergedWrites = 12;
-constexpr size_t kMostStagesInKernel = 16;
-constexpr double kFewestTasks = 4;
-constexpr double kLargestSlab = 768 * 1024;
-constexpr double kTooSmallForThreads = 16 * 1024;
 
 bool fills_its_buffers(const Step& step) {
   return step.kind == Step::Kind::kKernel && step.seeds.empty() && step.bytes_copied == 0;
@@ -64,7 +58,7 @@ bool merge_into(Exprs& exprs, Stage& earlier, Stage later) {
   if (earlier.kind != Stage::Kind::kMap || later.kind != Stage::Kind::kMap) return false;
   if (earlier.loops.size() != later.loops.size() || common_loops(earlier, later) < std::ssize(later.loops))
     return false;
-  if (earlier.writes.size() + later.writes.size() > kMostMergedWrites) return false;
+  if (earlier.writes.size() + later.writes.size() > tuning::kMostMergedWrites) return false;
   // Accumulators fill the registers.
   if (!later.subexpressions(exprs, Kind::kReduce).empty()) return false;
 
@@ -88,7 +82,7 @@ bool merge_into(Exprs& exprs, Stage& earlier, Stage later) {
   later.rewrite(forwarder);
   Stage merged = earlier;
   merged.writes.insert(merged.writes.end(), later.writes.begin(), later.writes.end());
-  if (post_order(merged.roots(exprs)).size() > kMostMergedOps) return false;
+  if (post_order(merged.roots(exprs)).size() > tuning::kMostMergedOps) return false;
   earlier = std::move(merged);
   return true;
 }
@@ -149,7 +143,7 @@ double work_of(const Exprs& exprs, std::span<const Stage> stages) {
 }
 
 bool join_kernel(const Workspace& workspace, Step& kernel, const Stage& stage) {
-  if (kernel.stages.size() == kMostStagesInKernel) return false;
+  if (kernel.stages.size() == tuning::kMostStagesInKernel) return false;
   int depth = common_loops(kernel.stages.front(), stage);
   if (kernel.stages.size() > 1) depth = std::min(depth, kernel.shared_loops);
   for (; depth > 0; --depth) {
@@ -161,10 +155,13 @@ bool join_kernel(const Workspace& workspace, Step& kernel, const Stage& stage) {
     const double rows = stage.loops[depth - 1].trips;
     const double block = std::min<double>(needs->least_rows, rows);
     const double slabs = trips_of(std::span(stage.loops).first(depth));
-    const bool is_small = slabs * needs->bytes_per_row <= kTooSmallForThreads &&
+    const bool is_small = slabs * needs->bytes_per_row <= tuning::kFewBytes &&
                           work_of(workspace.exprs, stages) <= tuning::kLittleWork;
-    if (!is_small && slabs / rows * std::floor(rows / block) < kFewestTasks) continue;
-    if (block * needs->bytes_per_row > kLargestSlab && depth < kernel.shared_loops) continue;
+    if (!is_small && slabs / rows * std::floor(rows / block) < tuning::kFewestTasks) continue;
+    if (block * needs->bytes_per_row >
+            tuning::kLargestSlabShare * static_cast<double>(workspace.target.l2_bytes) &&
+        depth < kernel.shared_loops)
+      continue;
     kernel.stages = std::move(stages);
     kernel.shared_loops = depth;
     return true;

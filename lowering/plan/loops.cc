@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include "lazuli/lowering/plan/tuning.h"
 
 namespace lazuli::plan {
 namespace {
@@ -125,8 +126,8 @@ std::optional<Edge> edge_of(const Exprs& exprs, const Stage& stage, ExprRef guar
 
 // Whether cuts along the other loops have left too little for more code to pay.
 bool is_sliver(const Stage& piece, const Stage& whole, size_t loop) {
-  constexpr double kSliver = 1.0 / 32;
-  return piece.points() / piece.loops[loop].trips < kSliver * whole.points() / whole.loops[loop].trips;
+  return piece.points() / piece.loops[loop].trips <
+         tuning::kSliver * whole.points() / whole.loops[loop].trips;
 }
 
 // How far an edge lies inside its loop. Cutting at the deepest leaves the others in one thin piece.
@@ -223,6 +224,14 @@ double longest_reduction(const Exprs& exprs, const Stage& stage) {
   for (const ExprRef reduction : stage.subexpressions(exprs, Expr::Kind::kReduce))
     length = std::max(length, trips_of(reduction->loops));
   return length;
+}
+
+bool is_contraction(const ExprList& loads, const std::vector<Loop>& kept) {
+  return std::ranges::count_if(loads, [&](ExprRef load) {
+           double uses = 1;
+           for (const Loop& loop : kept) uses *= load->depends_on(loop.id()) ? 1 : loop.trips;
+           return uses > tuning::kMostStreamedUses;
+         }) >= 2;
 }
 
 ExprList streamed_loads(ExprRef reduction) {

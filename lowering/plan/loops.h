@@ -30,6 +30,9 @@ double longest_reduction(const Exprs& exprs, const Stage& stage);
 // The loads that a reduction repeats.
 ExprList streamed_loads(ExprRef reduction);
 
+// Whether each operand is used often enough for arithmetic, rather than memory, to set the pace.
+bool is_contraction(const ExprList& loads, const std::vector<Loop>& kept);
+
 // Replaces `loop` by a block of it, and returns the loop over `count` blocks. Those past its end are empty.
 Loop cut_loop(Exprs& exprs, Loop& loop, const Index& size, const Index& count, Rewriter& rewriter);
 

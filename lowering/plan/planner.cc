@@ -8,16 +8,12 @@
 #include "lazuli/lowering/plan/memory.h"
 #include "lazuli/lowering/plan/print.h"
 #include "lazuli/lowering/plan/tasks.h"
+#include "lazuli/lowering/plan/tuning.h"
 
 namespace lazuli::plan {
 namespace {
 
 using Home = BufferInfo::Home;
-
-// Sizes are in instructions. A module has a fixed cost, and one long function a cost that grows too fast.
-constexpr int64_t kModuleSize = 500;
-constexpr int64_t kMostModules = 32;
-constexpr int64_t kMostInlinedCode = 2000;
 
 class Scheduler {
  public:
@@ -45,13 +41,14 @@ class Scheduler {
     std::erase_if(order, [&](size_t k) {
       const int64_t size = plan_.kernels[k].size * uses_[k].calls;
       const bool is_inlined = !plan_.kernels[k].is_parallel &&
-                              inlined + size <= kMostInlinedCode / (uses_[k].loop_depth > 0 ? 1 : 4);
+                              inlined + size <= tuning::kMostInlinedCode / (uses_[k].loop_depth > 0 ? 1 : 4);
       inlined += is_inlined ? size : 0;
       outlined += is_inlined ? 0 : plan_.kernels[k].size;
       return is_inlined;
     });
-    plan_.modules = static_cast<int>(std::clamp<int64_t>((inlined + outlined) / kModuleSize, 1,
-                                                         std::min(kMostModules, std::ssize(order) + 1)));
+    plan_.modules =
+        static_cast<int>(std::clamp<int64_t>((inlined + outlined) / tuning::kModuleSize, 1,
+                                             std::min(tuning::kMostModules, std::ssize(order) + 1)));
     std::vector<int64_t> sizes(plan_.modules);
     sizes.front() = inlined + 10 * plan_.info.kernel_count;
     std::ranges::stable_sort(order, std::greater(), [&](size_t k) { return plan_.kernels[k].size; });

@@ -15,7 +15,8 @@ struct Interlude {
 // loops. The result rewrites those expressions to use what the loops leave in registers.
 // A reduction is skipped where the index that `needed` has for its first loop is negative.
 Rewriter lower_reductions(Exprs& exprs, const Schedule& schedule, std::span<const ExprRef> roots,
-                          const absl::flat_hash_map<VariableId, Index>& needed, std::optional<Interlude> interlude, Statements& out);
+                          const absl::flat_hash_map<VariableId, Index>& needed,
+                          std::optional<Interlude> interlude, Statements& out);
 
 // The reductions whose results are selected only where an index is not negative, with that index.
 std::vector<std::pair<ExprRef, Index>> guarded_reductions(std::span<const ExprRef> roots);

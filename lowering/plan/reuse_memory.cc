@@ -3,14 +3,12 @@
 
 #include "lazuli/lowering/plan/blocks.h"
 #include "lazuli/lowering/plan/slabs.h"
+#include "lazuli/lowering/plan/tuning.h"
 
 namespace lazuli::plan {
 namespace {
 
 using Home = BufferInfo::Home;
-
-// Less is copied, which keeps its address constant.
-constexpr double kFewestSwappedBytes = 1024;
 
 // Whether no point of the kernel reads an element of `buffer` after `write` has stored to its place.
 bool reads_precede_write(const Workspace& workspace, const Step& kernel, size_t writer, const Write& write,
@@ -117,7 +115,8 @@ void place_results(Workspace& workspace, Block& block, std::span<const BufferId>
       workspace.buffers[owner].host = destination;
       continue;
     }
-    if (is_unclaimed && may_swap && estimate(workspace.buffers[owner].bytes()) >= kFewestSwappedBytes) {
+    if (is_unclaimed && may_swap &&
+        estimate(workspace.buffers[owner].bytes()) >= tuning::kFewestSwappedBytes) {
       block.swaps.emplace_back(destination, owner);
       born.erase(owner);
       continue;

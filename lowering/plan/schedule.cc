@@ -12,10 +12,6 @@
 namespace lazuli::plan {
 namespace {
 
-constexpr int kMostTinyCopies = 16;
-// A tile of this many instructions must be twice as fast to be worth its compile time and cache space.
-constexpr double kCostlyTile = 3000;
-
 class Search {
  public:
   Search(const Workspace& workspace, const Stage& stage) : stage_(stage), model_(workspace, stage) {
@@ -41,7 +37,7 @@ class Search {
     for (int i = static_cast<int>(tiles.size()) - 1; i >= 0; --i) {
       if (i == vector_loop || !can_tile_[i] || !stage_.loops[i].is_tiny()) continue;
       const auto extent = static_cast<size_t>(stage_.loops[i].trips);
-      if (copies * extent > kMostTinyCopies ||
+      if (copies * extent > tuning::kMostTinyCopies ||
           copies * extent * model_.operation_count() > tuning::kMostUnrolledOperations)
         break;
       copies *= extent;
@@ -113,7 +109,9 @@ class Search {
   }
 
   void price(std::vector<Tile> tiles) {
-    const auto score = [](const Schedule& s) { return s.cycles * (1 + s.instructions / kCostlyTile); };
+    const auto score = [](const Schedule& s) {
+      return s.cycles * (1 + s.instructions / tuning::kCostlyTile);
+    };
     Schedule schedule = model_.complete(std::move(tiles));
     if (!best || score(schedule) < score(*best)) best = std::move(schedule);
   }

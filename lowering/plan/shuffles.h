@@ -6,7 +6,8 @@
 namespace lazuli::plan {
 
 // Lane l of the result is lane source(l).second of sources[source(l).first].
-ExprRef collect_lanes(Exprs& exprs, const ExprList& sources, int width, absl::FunctionRef<std::pair<int, int>(int)> source);
+ExprRef collect_lanes(Exprs& exprs, const ExprList& sources, int width,
+                      absl::FunctionRef<std::pair<int, int>(int)> source);
 
 // Turns strided loads into dense ones and shuffles, where that is cheaper than loading lane by lane.
 // The result rewrites the expressions that were given.

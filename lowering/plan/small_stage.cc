@@ -17,18 +17,18 @@ Index aligned_vector(int64_t number, int width, int64_t elements) {
   return number * width + lanes(width, std::min<int64_t>(width, elements - number * width));
 }
 
-// The load in terms of aligned vectors, or null if it would have to gather.
-ExprRef from_aligned_vectors(Workspace& workspace, ExprRef load) {
+// The load in terms of aligned vectors of `width` lanes, or null if it would have to gather.
+ExprRef from_aligned_vectors(Workspace& workspace, ExprRef load, int width) {
   const ir::AtomPtr lane = lane_in(load->index);
   const auto buffer = static_cast<BufferId>(load->number);
   const Index elements = workspace.buffers[buffer].elements;
-  bool is_static = elements.is_constant();
+  // A single element comes from its vector too, if that may be in a register.
+  bool is_static = lane ? elements.is_constant() : workspace.buffers[buffer].fits_on_stack() && elements != 1;
   load->index.for_each_leaf([&](const ir::AtomPtr& leaf) { is_static = is_static && is_lane(*leaf); });
-  if (!is_static || !lane) {
+  if (!is_static) {
     const std::optional<Index> stride = lane_stride(workspace.exprs, load->index);
     return stride == Index(0) || stride == Index(1) ? load : nullptr;
   }
-  const int width = load->width;
   std::vector<std::pair<int, int>> picks;
   ExprList sources;
   for (int64_t i = 0; i < width; ++i) {
@@ -40,6 +40,7 @@ ExprRef from_aligned_vectors(Workspace& workspace, ExprRef load) {
     picks.emplace_back(std::ranges::find(sources, source) - sources.begin(), address % width);
   }
   if (sources.front() == load) return load;
+  if (!lane) return workspace.exprs.shuffle(sources.front(), sources.front(), width, {picks.front().second});
   if (std::ssize(sources) > tuning::kMostShuffledSources) return nullptr;
   return collect_lanes(workspace.exprs, sources, width, [&](int i) { return picks[i]; });
 }
@@ -73,7 +74,7 @@ std::optional<Kernel> lower_small_stage(Workspace& workspace, const Stage& stage
   }
   Rewriter aligned(exprs);
   for (const ExprRef load : all.subexpressions(exprs, Expr::Kind::kLoad)) {
-    const ExprRef replacement = from_aligned_vectors(workspace, load);
+    const ExprRef replacement = from_aligned_vectors(workspace, load, width);
     if (replacement == nullptr) return std::nullopt;
     if (replacement != load) aligned.replace(load, replacement);
   }

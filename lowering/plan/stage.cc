@@ -140,6 +140,15 @@ Step copy_step(Workspace& workspace, BufferId from, BufferId to) {
   return step;
 }
 
+void prepend_steps(Block& block, absl::FunctionRef<void(Step&, std::vector<Step>&)> change) {
+  std::vector<Step> steps;
+  for (Step& step : block.steps) {
+    if (step.kind == Step::Kind::kKernel) change(step, steps);
+    steps.push_back(std::move(step));
+  }
+  block.steps = std::move(steps);
+}
+
 absl::flat_hash_map<BufferId, size_t> last_reads(const Exprs& exprs, const Block& block) {
   absl::flat_hash_map<BufferId, size_t> last;
   for (size_t i = 0; i < block.steps.size(); ++i) {

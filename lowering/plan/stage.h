@@ -57,8 +57,6 @@ struct Write {
   ExprRef value;
 };
 
-
-
 // A loop nest that computes some values at each point, and then stores them.
 struct Stage {
   enum class Kind : uint8_t {
@@ -151,6 +149,9 @@ bool depends_on_any(ExprRef expr, std::span<const Loop> loops);
 
 Step kernel_step(Stage stage);
 Step copy_step(Workspace& workspace, BufferId from, BufferId to);
+
+// Offers each kernel to `change`, which may also append steps to run before it.
+void prepend_steps(Block& block, absl::FunctionRef<void(Step& kernel, std::vector<Step>& steps)> change);
 
 // For each buffer that the block reads, the last step to do so; past the end for its results.
 absl::flat_hash_map<BufferId, size_t> last_reads(const Exprs& exprs, const Block& block);

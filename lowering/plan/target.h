@@ -21,7 +21,9 @@ struct Target {
     return (features + ",").find("+" + feature + ",") != std::string::npos;
   }
   bool has_fma() const { return !is_x86() || has("fma"); }
-  bool has_masked_loads(int element_bytes) const { return is_x86() && vector_bytes >= (element_bytes >= 4 ? 32 : 64); }
+  bool has_masked_loads(int element_bytes) const {
+    return is_x86() && vector_bytes >= (element_bytes >= 4 ? 32 : 64);
+  }
   friend bool operator==(const Target&, const Target&) = default;
 };
 

@@ -4,35 +4,17 @@
 #include <cmath>
 
 #include "lazuli/lowering/plan/cache_blocks.h"
+#include "lazuli/lowering/plan/cuts.h"
 #include "lazuli/lowering/plan/loops.h"
 #include "lazuli/lowering/plan/masked_columns.h"
 #include "lazuli/lowering/plan/prefetch.h"
 #include "lazuli/lowering/plan/schedule.h"
-#include "lazuli/lowering/plan/slabs.h"
 #include "lazuli/lowering/plan/small_stage.h"
 #include "lazuli/lowering/plan/stage_loops.h"
 #include "lazuli/lowering/plan/tuning.h"
 
 namespace lazuli::plan {
 namespace {
-
-constexpr double kCyclesWorthThreads = 10000;
-constexpr double kWantedTasks = 32;
-constexpr double kSmallestTask = 2000;
-constexpr double kLargestTask = 200000;
-// A slab should fit the first-level cache; the rows that a panel is used for, the second or third.
-constexpr double kSlabBytes = 16 * 1024;
-constexpr double kPanelRowsBytes = 4 * 1024 * 1024;
-constexpr double kFewestPanelRows = 96;
-constexpr double kFewestPanelTasks = 16;
-// Tasks that walk down the same rows should not meet in cache lines.
-constexpr double kFewestColumns = 256;
-
-// Each task takes `size` iterations of a loop.
-struct Cut {
-  size_t loop;
-  int64_t size;
-};
 
 // A stage's pieces, the largest first. It stays whole, with its guards, if that is nearly as fast: each piece
 // is more code, and another walk over the same rows.
@@ -56,7 +38,7 @@ void join_panel_rows(Workspace& workspace, Stage& stage, size_t first) {
     Stage joined = stage;
     if (!join_loops(workspace.exprs, joined, rows.back() - 1)) return;
     Schedule other = choose_schedule(workspace, joined);
-    if (other.cycles > tuning::kWorthwhileShare * schedule.cycles) return;
+    if (other.cycles > tuning::kWorthJoining * schedule.cycles) return;
     stage = std::move(joined);
     schedule = std::move(other);
   }
@@ -80,59 +62,8 @@ Index cycles_at_run_time(const Exprs& exprs, const Stage& stage, double cycles) 
       kPrecision);
 }
 
-// Each task packs its own panel, so a loop that reuses one is cut only for cache, or for want of tasks.
-double rows_for_panel(const Exprs& exprs, const Stage& stage, const Schedule& schedule, size_t depth,
-                      double tasks) {
-  double inner_rows = 1;
-  for (const size_t i : std::span(schedule.order).subspan(depth + 1)) inner_rows *= stage.loops[i].trips;
-  const double fitting = kPanelRowsBytes / (4 * longest_reduction(exprs, stage) * inner_rows);
-  const double trips = stage.loops[schedule.order[depth]].trips;
-  return std::max(std::min(trips / std::ceil(kFewestPanelTasks / tasks), fitting),
-                  kFewestPanelRows / inner_rows);
-}
-
-std::vector<Cut> cut_by_schedule(const Exprs& exprs, const Stage& stage, const Schedule& schedule,
-                                 double cycles) {
-  std::vector<Cut> cuts;
-  const double wanted = std::clamp(
-      cycles / kWantedTasks, extent_of(stage.loops).is_constant() ? kSmallestTask : kCyclesWorthThreads / 2,
-      kLargestTask);
-  double tasks = 1;
-  bool is_inside_ordered_loop = false;
-  for (size_t depth = 0; depth < stage.loops.size(); ++depth) {
-    const size_t i = schedule.order[depth];
-    const Loop& loop = stage.loops[i];
-    const int unit = schedule.tiles[i].size();
-    is_inside_ordered_loop = is_inside_ordered_loop || loop.ordered;
-    if (loop.ordered && cuts.empty()) continue;
-    if (loop.ordered || !exprs.variables_of(loop.end).empty()) break;
-    if (loop.end.is_constant() && loop.trips <= unit) continue;
-    const bool reuses_panel = !schedule.packed.empty() && depth >= schedule.panel_depth;
-    double rows = reuses_panel ? rows_for_panel(exprs, stage, schedule, depth, tasks)
-                               : wanted * tasks * loop.trips / cycles;
-    if (is_inside_ordered_loop) rows = std::max(rows, kFewestColumns);
-    const int64_t size = block_size(loop.end, static_cast<int64_t>(std::min(rows, 1e9)), unit);
-    if (loop.end.is_constant() && (size >= loop.end.constant() || rows >= loop.trips)) break;
-    // The rows that all panels stream stay in cache if their blocks change slowest.
-    cuts.insert(reuses_panel ? cuts.begin() : cuts.end(), {i, size});
-    tasks *= std::ceil(loop.trips / static_cast<double>(size));
-    if (size > unit || reuses_panel) break;
-  }
-  return cuts;
-}
-
-std::vector<Cut> cut_into_slabs(const Workspace& workspace, const Step& step) {
-  const auto shared = std::span(step.stages.front().loops).first(step.shared_loops);
-  const SlabNeeds needs = *slab_needs(workspace, step.stages, step.shared_loops);
-  const auto fitting =
-      static_cast<int64_t>(std::clamp(kSlabBytes / std::max(needs.bytes_per_row, 1.0), 1.0, 4096.0));
-  const int64_t rows = std::max(fitting, needs.least_rows);
-  std::vector<Cut> cuts;
-  for (size_t i = 0; i < shared.size(); ++i) cuts.push_back({i, 1});
-  const Index& extent = shared.back().end;
-  cuts.back().size = block_size(extent, rows, rows >= 6 ? 8 : rows >= 3 ? 4 : 1);
-  if (extent.is_constant()) cuts.back().size = std::min(cuts.back().size, extent.constant());
-  return cuts;
+bool is_worth_threads(const Index& cycles) {
+  return static_cast<double>(cycles.upper_bound()) >= tuning::kCyclesWorthThreads;
 }
 
 class TaskBuilder {
@@ -214,8 +145,7 @@ class TaskBuilder {
         kernel_.body = {For{blocks_[i], position[i], position[i] + 1, 1, {}, std::move(kernel_.body)}};
     }
     kernel_.cycles = cycles;
-    kernel_.is_parallel =
-        kernel_.tasks != 1 && static_cast<double>(cycles.upper_bound()) >= kCyclesWorthThreads;
+    kernel_.is_parallel = kernel_.tasks != 1 && is_worth_threads(cycles);
     return std::move(kernel_);
   }
 
@@ -249,12 +179,12 @@ Kernel lower_single_stage(Workspace& workspace, Stage stage) {
   const double estimated_cycles = schedule.cycles * stage.points() / pieces.front().points();
   const Index cycles = cycles_at_run_time(exprs, stage, estimated_cycles);
   std::vector<Cut> cuts;
-  if (static_cast<double>(cycles.upper_bound()) >= kCyclesWorthThreads) {
+  if (is_worth_threads(cycles)) {
     if (std::optional<Kernel> kernel = scatter_by_owner(workspace, stage)) {
       kernel->cycles = cycles;
       return *std::move(kernel);
     }
-    cuts = cut_by_schedule(exprs, stage, schedule, estimated_cycles);
+    cuts = cut_by_schedule(workspace, stage, schedule, estimated_cycles);
   }
   TaskBuilder builder(workspace, stage.loops, std::move(cuts));
   builder.add(builder.restrict(pieces.front()), schedule);
@@ -291,18 +221,16 @@ Kernel lower_slabs(Workspace& workspace, const Step& step) {
 }
 
 Kernel lower_sort(Workspace& workspace, const Step& step) {
-  constexpr int64_t kCyclesPerKey = 24;
   const Index& length = step.sizes[1];
   const BufferId scratch =
       workspace.new_scratch(kUInt8, length * kSortScratchPerKey, "the keys of a row being sorted");
 
   Kernel kernel{.task = workspace.exprs.variable(0, step.sizes[0] - 1),
                 .tasks = step.sizes[0],
-                .cycles = step.sizes[0] * length * kCyclesPerKey};
+                .cycles = step.sizes[0] * length * tuning::kCyclesPerKey};
   kernel.body = {
       SortRow{step.operands.front(), step.results.front(), scratch, kernel.task, length, step.sizes[2]}};
-  kernel.is_parallel =
-      kernel.tasks != 1 && static_cast<double>(kernel.cycles.upper_bound()) >= kCyclesWorthThreads;
+  kernel.is_parallel = kernel.tasks != 1 && is_worth_threads(kernel.cycles);
   return kernel;
 }
 

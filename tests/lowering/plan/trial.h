@@ -5,10 +5,10 @@
 
 #include "lazuli/compiler/driver/executable.h"
 #include "lazuli/ir/rewrite.h"
-#include "lazuli/runtime/stats.h"
-#include "lazuli/tests/support/graphs.h"
 #include "lazuli/lowering/plan/plan.h"
 #include "lazuli/lowering/plan/planner.h"
+#include "lazuli/runtime/stats.h"
+#include "lazuli/tests/support/graphs.h"
 
 namespace lazuli::test {
 
