@@ -50,6 +50,23 @@ mlir::Value resize(mlir::OpBuilder& builder, mlir::Value value, int count, int w
   return make<mlir::vector::ShuffleOp>(builder, value, Term(builder, value).number(0).value(), mask);
 }
 
+// The first `count` lanes as i64 scalars. Moving a lane out of its vector is the slowest part of a gather, so
+// narrow ones leave in pairs.
+std::vector<mlir::Value> take_apart(Term vector, int count, bool is_signed) {
+  const bool pairs_up = vector.width() == 32 && !is_signed && vector.lanes() >= 4;
+  if (pairs_up)
+    vector = vector.make<mlir::vector::BitCastOp>(
+        mlir::VectorType::get({vector.lanes() / 2}, vector.builder().getI64Type()), vector.value());
+  std::vector<mlir::Value> scalars;
+  for (int64_t i = 0; std::ssize(scalars) < count; ++i) {
+    const Term lane = vector.make<mlir::vector::ExtractOp>(vector.value(), i).resize_integer(64, is_signed);
+    scalars.push_back((pairs_up ? lane & lane.integer(UINT32_MAX) : lane).value());
+    if (pairs_up) scalars.push_back(shift_right_logical(lane, 32).value());
+  }
+  scalars.resize(count);
+  return scalars;
+}
+
 }  // namespace
 
 mlir::Type pointer_type(mlir::Builder& builder) { return LLVM::LLVMPointerType::get(builder.getContext()); }
@@ -96,13 +113,10 @@ std::vector<ValueEmitter::Placed> ValueEmitter::lane_pointers(plan::BufferId buf
   const Placed base = pointer_at(buffer, shift);
   scope = std::max(scope, offsets.scope);
   move_to(scope);
-  for (int i = 0; i < count; ++i) {
-    const Term offset(builder_, make<mlir::vector::ExtractOp>(builder_, offsets.value, i));
-    const mlir::Value wide = offset.resize_integer(64, (address - shift).lower_bound() < 0).value();
-    pointers.push_back(
-        {advance(builder_, base.value, storage_type(builder_, workspace_.buffers[buffer].dtype), wide),
-         scope});
-  }
+  const mlir::Type element = storage_type(builder_, workspace_.buffers[buffer].dtype);
+  for (const mlir::Value offset :
+       take_apart({builder_, offsets.value}, count, (address - shift).lower_bound() < 0))
+    pointers.push_back({advance(builder_, base.value, element, offset), scope});
   return pointers;
 }
 

@@ -23,6 +23,12 @@ bool has_long_epilogue(const Exprs& exprs, const Stage& stage, ExprRef reduction
   return cost >= tuning::kLongEpilogue;
 }
 
+bool fills_registers(const Target& target, const Schedule& schedule) {
+  int accumulators = 1;
+  for (const Tile& tile : schedule.tiles) accumulators *= tile.unroll;
+  return 2 * accumulators >= target.vector_registers;
+}
+
 // The steps in a block; nothing if the reduction is best left whole.
 std::optional<double> block_length(const Workspace& workspace, const Stage& stage, const Schedule& schedule,
                                    ExprRef reduction) {
@@ -125,8 +131,9 @@ std::vector<Stage> block_for_cache(Workspace& workspace, const Stage& stage, con
   const ExprRef result = exprs.result(reduction, 0);
   const bool fits_cache =
       elements.upper_bound() <= workspace.target.l2_bytes / 2 / byte_width(reduction->dtype);
-  const bool is_crowded =
-      reductions.size() > 1 ? schedule.packed.size() > 1 : has_long_epilogue(exprs, stage, reduction);
+  const bool is_crowded = reductions.size() > 1 ? schedule.packed.size() > 1
+                                                : fills_registers(workspace.target, schedule) &&
+                                                      has_long_epilogue(exprs, stage, reduction);
   if (const std::optional<double> length =
           reductions.size() > 1 ? std::nullopt : block_length(workspace, stage, schedule, reduction)) {
     reduction = add_block_loop(exprs, first, across, reduction, *length);

@@ -7,7 +7,7 @@
 
 namespace lazuli::plan {
 
-// `loop` is the stage's innermost one, which is ordered.
+// `loop` is the stage's innermost one.
 bool gains_from_batches(const Exprs& exprs, const Stage& stage, const Schedule& schedule, const Loop& loop);
 
 // Appends the loops that run `loop` of a stage whose other loops are bound.

@@ -58,9 +58,9 @@ class StageNest {
     if (depth == stage.loops.size()) return store_tile(stage, out);
     const size_t i = schedule_.order[depth];
     const Tile tile = schedule_.tiles[i];
-    const bool is_innermost_ordered = stage.loops[i].ordered && depth + 1 == stage.loops.size();
-    if (is_innermost_ordered && has_ordered_lanes(stage)) return scan_in_lanes(stage, depth, out);
-    if (is_innermost_ordered && gains_from_batches(exprs_, stage, schedule_, stage.loops[i])) {
+    const bool is_innermost = depth + 1 == stage.loops.size();
+    if (is_innermost && has_ordered_lanes(stage)) return scan_in_lanes(stage, depth, out);
+    if (is_innermost && gains_from_batches(exprs_, stage, schedule_, stage.loops[i])) {
       Rewriter here = at_first_point(stage, depth);
       Stage inner = stage;
       inner.rewrite(here);

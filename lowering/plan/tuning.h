@@ -119,7 +119,7 @@ inline constexpr double kFewRows = 128;  // What a symbolic number of rows count
 
 // Scatters.
 
-// An innermost ordered loop this long, with this many operations, computes its updates in batches of vectors.
+// An innermost scalar loop this long, with this many operations, computes its updates in batches of vectors.
 inline constexpr double kShortestBatchedScatter = 32;
 inline constexpr int64_t kFewestBatchedOperations = 4;
 inline constexpr double kNarrowestOwnedRow = 4;

@@ -115,6 +115,11 @@ const Program kPrograms[] = {
       %bins = parameter f32[$c]  %i = parameter i32[$a]  %w = parameter f32[$a]
       %y = scatter %bins, %w, %i, dims=[0], along=[-1], combiner=add
       return %y)"},
+    {"ScatterDownColumns", {50, 99, 300}, R"(
+      %table = parameter f32[$b, $c]  %i = parameter i32[$a, $c]  %x = parameter f32[$a, $c]
+      %squares = mul %x, %x  %updates = max %squares, %x
+      %y = scatter %table, %updates, %i, dims=[0], along=[-1, 1], combiner=add
+      return %y)"},
     {"LastRowWins", {4000, 99, 40}, R"(
       %table = parameter f32[$b, $c]  %i = parameter i64[$a, 1]  %rows = parameter f32[$a, $c]
       %indices = expand %i, [$a, $c]
