@@ -1,4 +1,6 @@
 // Gather and scatter.
+#include <cmath>
+
 #include "lazuli/ir/autodiff/rules.h"
 #include "lazuli/ir/library/elements.h"
 
@@ -93,14 +95,16 @@ void pull_back_assignment(Step& step, const Places& places) {
   });
 }
 
-// A tie is split evenly.
+// A tie is split evenly. A target that holds the identity only stands for "no update yet", and joins no tie.
 void pull_back_scattered_extreme(Step& step, const Places& places) {
   const Handle target_wins = eq(step.operand(0), step.result());
+  const bool is_max = step.node().combiner() == Combiner::kMax;
+  const Handle target_ties = target_wins & ne(step.operand(0), is_max ? -INFINITY : INFINITY);
   const Handle update_wins = eq(step.operand(1), places.read(step.result()));
   const Handle ties =
-      places.merge(convert(target_wins, kInt32), convert(update_wins, kInt32), Combiner::kAdd);
+      places.merge(convert(target_ties, kInt32), convert(update_wins, kInt32), Combiner::kAdd);
   const Handle share = step.gradient() / convert(maximum(ties, 1), step.result().dtype());
-  step.give(0, select(target_wins, share, 0));
+  step.give(0, select(target_ties | (target_wins & eq(ties, 0)), share, 0));
   step.give(1, select(update_wins, places.read(share), 0));
 }
 

@@ -1,5 +1,6 @@
 #include "lazuli/ir/library/message_passing.h"
 
+#include "lazuli/ir/autodiff.h"
 #include "lazuli/ir/format.h"
 #include "lazuli/ir/guarded.h"
 #include "lazuli/ir/library/elements.h"
@@ -221,7 +222,9 @@ Handle edge_softmax(const Handle& scores, const Handle& dst, const Dim& num_node
     LAZULI_RETURN_IF_ERROR(nodes.check_row_for_each("scores", scores));
     LAZULI_RETURN_IF_ERROR(nodes.require_below(num_nodes));
     const Handle lowest = scores.builder().scalar(Scalar::lowest(wide.dtype()), wide.dtype());
-    const Handle weights = exp(wide - nodes.read(nodes.write(wide, Combiner::kMax, lowest)));
+    // The shift cancels, so it needs no gradient.
+    const Handle peaks = stop_gradient(nodes.write(wide, Combiner::kMax, lowest));
+    const Handle weights = exp(wide - nodes.read(peaks));
     return convert(weights / nodes.read(nodes.sum(weights)), scores.dtype());
   });
 }

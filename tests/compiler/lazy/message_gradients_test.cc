@@ -1,0 +1,130 @@
+// The gradients of message passing, and what it costs forward and backward.
+#include "lazuli/tests/compiler/lazy/results.h"
+
+namespace lazuli::test {
+namespace {
+
+using Layer = std::function<Tensor(const Tensor& x, const Tensor& y)>;
+
+// The layer's result, and the gradients of x and y for a gradient that differs from element to element.
+std::vector<Tensor> forward_and_backward(const Layer& layer, const Tensor& x, const Tensor& y) {
+  const auto [result, pull_back] =
+      vjp([&](const std::vector<Tensor>& both) { return layer(both[0], both[1]); }, std::vector{x, y});
+  const std::vector<Tensor> gradients = pull_back(result.cos());
+  eval({result, gradients[0], gradients[1]});
+  return {result, gradients[0], gradients[1]};
+}
+
+class MessageGradientsTest : public ColdTest {
+ protected:
+  static Tensor stored(const Tensor& x) { return Tensor(x.to_array()); }
+  static Tensor gradient_of_sum(const std::function<Tensor(const Tensor&)>& function, const Tensor& at) {
+    return grad([&](const Tensor& x) { return function(x).sum(); }, at);
+  }
+
+  // Compares with central differences along a random direction, in each of x and y.
+  static void expect_slopes(const Layer& layer, const Tensor& x, const Tensor& y) {
+    constexpr double kStep = 1e-6;
+    const std::vector<Tensor> found = forward_and_backward(layer, x, y);
+    const auto loss = [&](const Tensor& a, const Tensor& b) {
+      return layer(stored(a), stored(b)).sin().sum().item<double>();
+    };
+    const auto rise = [](const Tensor& gradient, const Tensor& step) {
+      return (gradient * step).sum().item<double>();
+    };
+    const Tensor dx = stored(randn_like(x) * kStep);
+    const Tensor dy = stored(randn_like(y) * kStep);
+    EXPECT_NEAR(rise(found[1], dx), (loss(x + dx, y) - loss(x - dx, y)) / 2, 1e-6 * kStep);
+    EXPECT_NEAR(rise(found[2], dy), (loss(x, y + dy) - loss(x, y - dy)) / 2, 1e-6 * kStep);
+  }
+
+  const Tensor x_ = floats({{1, -2}, {3, -4}, {3, -6}});
+  const Tensor src_ = longs({0, 1, 2, 0});
+  const Tensor dst_ = longs({1, 1, 1, 0});
+};
+
+TEST_F(MessageGradientsTest, EachReductionHasItsRule) {
+  const auto gradient = [&](const char* reduce) {
+    return gradient_of_sum([&](const Tensor& x) { return send_u_recv(x, src_, dst_, reduce); }, x_);
+  };
+  EXPECT_THAT(gradient("sum"), is_floats({{2, 2}, {1, 1}, {1, 1}}));
+  EXPECT_THAT(gradient("mean") * 3, is_floats({{4, 4}, {1, 1}, {1, 1}}));
+  EXPECT_THAT(gradient("max"), is_floats({{1, 2}, {0.5, 0}, {0.5, 0}}));
+  EXPECT_THAT(gradient("min"), is_floats({{2, 1}, {0, 0}, {0, 1}}));
+}
+
+TEST_F(MessageGradientsTest, TheGradientOfXKeepsItsRowsWhateverOutSizeIs) {
+  const auto total = [&](const std::vector<Tensor>& both) {
+    return send_ue_recv(both[0], both[1], src_, dst_, "mul", "sum", 2).sum();
+  };
+  EXPECT_THAT(grad(total, std::vector{x_, floats({{2}, {1}, {1}, {-1}})}),
+              testing::ElementsAre(is_floats({{1, 1}, {1, 1}, {1, 1}}), is_floats({{-1}, {-1}, {-3}, {-1}})));
+}
+
+TEST_F(MessageGradientsTest, OnlyMessagesShareATie) {
+  const auto peaks = [](const Tensor& x) { return segment_max(x, longs({0, 0, 0, 2, 2, 2, 3})); };
+  EXPECT_THAT(gradient_of_sum(peaks, floats({3, 3, 1, 0, 0, -1, -kInf})),
+              is_floats({0.5, 0.5, 0, 0.5, 0.5, 0, 1}));
+  const auto repeated = [](const Tensor& x) { return send_u_recv(x, longs({0, 0}), longs({0, 0}), "min"); };
+  EXPECT_THAT(gradient_of_sum(repeated, floats({kInf})), is_floats({1}));
+}
+
+TEST_F(MessageGradientsTest, BroadcastOperandsMatchFiniteDifferences) {
+  manual_seed(1);
+  const Tensor x = stored(rand({3, 3}, kFloat64) + 1);
+  const Tensor y = stored(rand({4, 2, 1}, kFloat64) + 1);
+  for (const auto& [op, reduce] :
+       {std::pair("add", "min"), {"sub", "sum"}, {"mul", "mean"}, {"div", "max"}}) {
+    SCOPED_TRACE(op);
+    expect_slopes(
+        std::bind(send_ue_recv, std::placeholders::_1, std::placeholders::_2, src_, dst_, op, reduce, 5), x,
+        y);
+  }
+  expect_slopes(
+      [&](const Tensor& a, const Tensor& b) { return edge_softmax(send_uv(a, b, src_, dst_, "div"), dst_); },
+      x, y);
+}
+
+TEST_F(MessageGradientsTest, NoTemporaryHasAnElementForEachEdgeAndFeature) {
+  constexpr int64_t kNodes = 50;
+  constexpr int64_t kFeatures = 64;
+  const Tensor x = stored(rand({kNodes, kFeatures}));
+  // The second count is compiled as a symbol.
+  for (const int64_t edges : {20'000, 30'000}) {
+    const Tensor y = stored(rand({edges}) + 1);
+    const Tensor src = stored(randint(kNodes, {edges}));
+    const Tensor dst = stored(randint(kNodes, {edges}));
+    for (const auto& names : {std::pair("mul", "sum"), {"div", "mean"}, {"div", "max"}}) {
+      const Meter meter;
+      forward_and_backward(
+          [&](const Tensor& a, const Tensor& b) {
+            return send_ue_recv(a.tanh(), b, src, dst, names.first, names.second);
+          },
+          x, y);
+      // Even a mask would take a byte for each.
+      EXPECT_LT(meter.reading().bytes_allocated, edges * kFeatures) << names.second;
+    }
+  }
+}
+
+TEST_F(MessageGradientsTest, AChangingEdgeCountStopsCompiling) {
+  const Tensor x = Tensor(counting({3, 2}).to_array());
+  const auto compiles_for = [&](int64_t edges) {
+    const Tensor src = tensor(std::vector<int64_t>(edges, 1));
+    const Tensor dst = tensor(std::vector<int64_t>(edges, 2));
+    const Layer attention = [&](const Tensor& a, const Tensor& b) {
+      return send_ue_recv(a, edge_softmax(b, dst, 3) * edges, src, dst, "mul", "mean");
+    };
+    const Meter meter;
+    const std::vector<Tensor> found = forward_and_backward(attention, x, tensor(Floats(edges)));
+    EXPECT_THAT(found[0], is_floats({{0, 0}, {0, 0}, {2, 3}}));
+    EXPECT_THAT(found[1], is_floats({{0, 0}, {std::cos(2), std::cos(3)}, {0, 0}}));
+    return meter.compiles();
+  };
+  EXPECT_EQ(compiles_for(10), 1);
+  EXPECT_EQ(compiles_for(20), 1);
+  for (const int64_t edges : {2, 3, 7, 100}) EXPECT_EQ(compiles_for(edges), 0) << edges;
+}
+
+}  // namespace
+}  // namespace lazuli::test
