@@ -7,6 +7,7 @@ import sys
 from chart import draw_chart
 from host_loops import host_loops_table
 from measure import measure
+from message_passing.compare import message_passing_table
 from report import MAIN_GROUPS, speedups, summary_table, workload_table
 from symbolic_sizes import symbolic_table
 from table import Table
@@ -17,7 +18,11 @@ ROOT = pathlib.Path(__file__).resolve().parents[2]
 PAGE = ROOT / "docs" / "performance.md"
 CHART = ROOT / "docs" / "images" / "speed.svg"
 # The groups that are measured in a way of their own.
-OTHER_GROUPS = {"loops": host_loops_table, "symbolic": symbolic_table}
+OTHER_GROUPS = {
+    "loops": host_loops_table,
+    "symbolic": symbolic_table,
+    "message_passing": message_passing_table,
+}
 ALL_GROUPS = [*GROUPS, *OTHER_GROUPS]
 
 
