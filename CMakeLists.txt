@@ -79,6 +79,7 @@ if(LAZULI_BUILD_EXAMPLES)
     target_link_libraries(${name} PRIVATE Lazuli::lazuli)
   endforeach()
   add_subdirectory(examples/aot)
+  add_subdirectory(examples/gat)
   add_subdirectory(examples/wave)
 endif()
 

@@ -8,6 +8,7 @@
 #include <cmath>
 #include <functional>
 
+#include "lazuli/compiler/lazy/gradients/tape.h"
 #include "lazuli/compiler/lazy/ops/rules.h"
 #include "lazuli/compiler/mpi/world.h"
 #include "lazuli/mpi.h"
@@ -38,6 +39,11 @@ struct Collective {
   absl::FunctionRef<void(const Transfer&)> communicate;
 };
 
+bool carries_gradient(const Tensor& x) {
+  const lazy::Tape* tape = lazy::Tape::current();
+  return tape != nullptr && tape->slot_of(*lazy::read(x)) != lazy::Tape::kNoSlot;
+}
+
 std::vector<Transfer> prepare_transfers(const Collective& collective, TensorList tensors) {
   const char* op = collective.name;
   if (lazy::is_tracing()) fail("%s: it runs when it is called, so it cannot stand in a traced function", op);
@@ -45,6 +51,8 @@ std::vector<Transfer> prepare_transfers(const Collective& collective, TensorList
   for (const Tensor& x : tensors) {
     lazy::require_no_gradient(op, x);
     if (x.numel() > INT_MAX) fail("%s: %s has more than %d elements", op, type_string(x), INT_MAX);
+    if (carries_gradient(x))
+      fail("%s: it has no gradient; call it outside grad(), or detach() its argument", op);
     prepared.push_back(collective.prepare(x));
   }
   eval(prepared);

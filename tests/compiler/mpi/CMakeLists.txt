@@ -1,6 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *_test.cc)
 add_executable(mpi_tests ${sources})
 target_compile_options(mpi_tests PRIVATE -O0)
+target_include_directories(mpi_tests PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(mpi_tests PRIVATE Lazuli::mpi GTest::gmock GTest::gtest_main)
 lazuli_two_rank_test(mpi mpi_tests --gtest_brief=1)
 

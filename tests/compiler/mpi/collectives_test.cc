@@ -70,6 +70,12 @@ TEST(CollectivesTest, AFailureOnOneRankReachesTheOther) {
   mpi::barrier();
 }
 
+TEST(CollectivesTest, AGradientIsNeverDroppedSilently) {
+  const Tensor own = by_rank(1, 2);
+  EXPECT_REFUSED(grad([](const Tensor& x) { return x * mpi::all_reduce(x); }, own), "it has no gradient");
+  EXPECT_THAT(grad([](const Tensor& x) { return x * mpi::all_reduce(x.detach()); }, own), is_floats(3));
+}
+
 TEST(CollectivesTest, BadArgumentsAreRefused) {
   EXPECT_REFUSED(mpi::all_reduce(ones({2}), "median"), "reduce is \"median\"");
   EXPECT_REFUSED(mpi::all_reduce(longs({1}), "mean"), "i64[1]");
