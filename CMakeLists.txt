@@ -80,6 +80,7 @@ if(LAZULI_BUILD_EXAMPLES)
   endforeach()
   add_subdirectory(examples/aot)
   add_subdirectory(examples/gat)
+  add_subdirectory(examples/gpt2)
   add_subdirectory(examples/wave)
 endif()
 

@@ -20,3 +20,8 @@ if(TARGET gat_mpi)
   lazuli_two_rank_test(gat_mpi_example gat_mpi)
   set_tests_properties(gat_mpi_example PROPERTIES PASS_REGULAR_EXPRESSION "${gat_is_accurate}")
 endif()
+
+if(TARGET gpt2)
+  lazuli_tests(gpt2 gpt2 gpt2_parts nlohmann_json::nlohmann_json)
+  set_tests_properties(gpt2 PROPERTIES ENVIRONMENT ${cache})
+endif()
