@@ -44,6 +44,7 @@ struct Recipe {
   ir::Handles (*build_several)(const Inputs&) = nullptr;  // In place of `build`, for record_several().
   bool checks = false;   // Its IR may hold a check, which fails the evaluation.
   bool is_free = false;  // It is mere index arithmetic, like a view or arange: stored only when asked for.
+  int weight = 1;        // Roughly the IR nodes that it builds, where they are many.
   uint32_t hash = hash_of(name);
 
   ir::Handles build_results(const Inputs& in) const {

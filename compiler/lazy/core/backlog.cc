@@ -23,8 +23,6 @@ constexpr int kMissedReadBudget = 4;
 uint32_t now() { return data_made >> 10; }
 uint32_t age(const Backlog& backlog) { return now() - backlog.birth; }
 
-// Storing a view, or a node with several results, would cut nothing.
-bool is_cut_point(const Node& node) { return !node.recipe->is_free && node.recipe->build != nullptr; }
 uint16_t mark_of(const Node& node) { return is_cut_point(node) ? node.hash >> 16 : UINT16_MAX; }
 
 bool is_due(const Node& node) {
@@ -74,6 +72,8 @@ NodeRefs measure(Node& node) {
 }
 
 }  // namespace
+
+bool is_cut_point(const Node& node) { return !node.recipe->is_free && node.recipe->build != nullptr; }
 
 Backlog backlog_of(const Node& node) {
   Backlog backlog{.depth = 1, .birth = now()};

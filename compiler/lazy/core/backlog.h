@@ -18,6 +18,9 @@ struct alignas(8) Backlog {
   uint32_t birth = 0;  // The data that this thread had made when the oldest op was recorded, in KiB.
 };
 
+// Storing a view, or a node with several results, would cut nothing.
+bool is_cut_point(const Node& node);
+
 Backlog backlog_of(const Node& node);
 void count_new_data(int64_t bytes);
 void count_read();

@@ -7,6 +7,7 @@
 
 #include "lazuli/compiler/lazy/core/failure.h"
 #include "lazuli/compiler/lazy/core/liveness.h"
+#include "lazuli/compiler/lazy/core/pieces.h"
 #include "lazuli/compiler/lazy/core/program_cache.h"
 #include "lazuli/compiler/lazy/fail.h"
 
@@ -28,6 +29,7 @@ struct Aftermath {
 // One thread's evaluations. It keeps its memory, so that a warm one allocates only its results.
 class Evaluator {
  public:
+  // Runs nothing if the graph is cut: see take_pieces().
   std::optional<Aftermath> run(ArrayRef<NodeRef> roots, Purpose purpose) {
     const absl::Cleanup finish = [this] { end_run(); };
     prepare(roots, purpose);
@@ -50,6 +52,8 @@ class Evaluator {
     return std::nullopt;
   }
 
+  std::vector<NodeRefs> take_pieces() { return std::exchange(pieces_, {}); }
+
  private:
   void prepare(ArrayRef<NodeRef> roots, Purpose purpose) {
     std::unique_lock lock(graph_mutex());
@@ -65,6 +69,8 @@ class Evaluator {
       }
       run_ended().wait(lock);
     }
+    if (purpose != Purpose::kBlame) pieces_ = find_pieces(walk_);
+    if (!pieces_.empty()) return;
     add_watchers(walk_, owned_);
     choose_outputs(walk_, purpose);
     encode(walk_, structure_, numbers_);
@@ -125,6 +131,7 @@ class Evaluator {
   NodeRefs checked_;
   NodeRefs outputs_;
   NodeRefs owned_;  // To let go of once the mutex is free.
+  std::vector<NodeRefs> pieces_;
   std::vector<void*> addresses_;
   std::vector<Buffer> results_;
   bool has_results_ = false;
@@ -162,7 +169,13 @@ void wait_for_runs(ArrayRef<NodeRef> nodes) {
 void evaluate(ArrayRef<NodeRef> roots, Purpose purpose) {
   if (std::ranges::all_of(roots, [](const NodeRef& root) { return root->is_filled(); })) return;
   if (purpose != Purpose::kFlush) count_read();
-  const std::optional<Aftermath> aftermath = PerThread<Evaluator>::get().run(roots, purpose);
+  Evaluator& evaluator = PerThread<Evaluator>::get();
+  const std::optional<Aftermath> aftermath = evaluator.run(roots, purpose);
+  if (std::vector<NodeRefs> pieces = evaluator.take_pieces(); !pieces.empty()) {
+    // Letting go of a piece's results lets the next one overwrite them.
+    for (NodeRefs& piece : pieces) evaluate(std::exchange(piece, {}), purpose);
+    return evaluate(roots, purpose);
+  }
   if (!aftermath) return;
 
   const std::string message(aftermath->status.message());

@@ -13,7 +13,7 @@ enum class Purpose : uint8_t {
   kBlame,  // To find which check failed: no buffer is overwritten.
 };
 
-// Fills the roots, in one graph. Throws Error if one depends on a failed check.
+// Fills the roots, in one graph unless pieces.h cuts it. Throws Error if one depends on a failed check.
 void evaluate(ArrayRef<NodeRef> roots, Purpose purpose = Purpose::kRead);
 
 // Returns once no thread is computing any of these.

@@ -110,7 +110,7 @@ class Chooser {
       input_bytes_ = 0;
       for (const Visit& visit : walk_.visits()) *input_bytes_ += visit.node->buffer.size();
     }
-    return lazy::is_affordable(node, *input_bytes_);
+    return lazy::is_affordable(node.byte_count(), *input_bytes_);
   }
 
   Walk& walk_;
@@ -127,8 +127,8 @@ bool is_sliver_of(const Node& reader, const Node& source) {
   return bytes >= kLargeBufferBytes && reader.byte_count() * kSliversPerBuffer <= bytes;
 }
 
-bool is_affordable(const Node& node, int64_t input_bytes) {
-  return node.byte_count() <= std::max(kAlwaysAffordableBytes, input_bytes * kAffordableGrowth);
+bool is_affordable(int64_t bytes, int64_t input_bytes) {
+  return bytes <= std::max(kAlwaysAffordableBytes, input_bytes * kAffordableGrowth);
 }
 
 void add_watchers(Walk& walk, NodeRefs& added) {

@@ -17,8 +17,8 @@ namespace lazuli::lazy {
 // Whether `reader` is worth storing to spare a copy of `source`.
 bool is_sliver_of(const Node& reader, const Node& source);
 
-// Whether the value may be stored on a mere guess, beside inputs of this many bytes.
-bool is_affordable(const Node& node, int64_t input_bytes);
+// Whether this much may be stored on a mere guess, beside these inputs.
+bool is_affordable(int64_t bytes, int64_t input_bytes);
 
 // Adds roots from outside the graph, owned by `added`: the other results of its nodes, and the slivers of
 // what it overwrites.

@@ -23,7 +23,7 @@ void evaluate_readers(const Node& memory, BorrowMask bit) {
   NodeRefs readers = find_borrowers(bit);
   // A named temporary, such as all pairs of rows, may dwarf a copy of the memory.
   const auto is_worth_storing = [&](const NodeRef& reader) {
-    return reader->was_written || is_affordable(*reader, memory.buffer.size());
+    return reader->was_written || is_affordable(reader->byte_count(), memory.buffer.size());
   };
   if (!std::ranges::all_of(readers, is_worth_storing)) return;
   try {

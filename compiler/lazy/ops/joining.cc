@@ -16,6 +16,25 @@ Handle build_cat(const Inputs& in) {
 
 constexpr Recipe kCat{.name = "cat", .build = build_cat};
 
+// Code grows with a join's parts. Very many are joined in groups, which are alike and so share their code.
+constexpr size_t kMaxParts = 256;
+constexpr size_t kPartsPerGroup = 16;
+
+Tensor joined(std::span<const Operand> parts, DType dtype, int64_t dim) {
+  if (parts.size() > kMaxParts) {
+    std::vector<Tensor> groups;
+    for (size_t i = 0; i < parts.size(); i += kPartsPerGroup) {
+      groups.push_back(joined(parts.subspan(i, std::min(kPartsPerGroup, parts.size() - i)), dtype, dim));
+    }
+    return cat(groups, dim);
+  }
+  Size length = 0;
+  for (const Operand& part : parts) length += part.sizes()[dim];
+  const Sizes shape = resized(parts[0].sizes(), dim, length);
+  check_shape("cat", shape);
+  return record(kCat, dtype, shape, {.operands = parts, .attributes = {dim}});
+}
+
 void require_some(const char* op, TensorList tensors) {
   if (tensors.empty()) fail("%s: it needs at least one tensor", op);
 }
@@ -47,18 +66,14 @@ Tensor cat(TensorList tensors, int64_t dim) {
   const Tensor& first = *parts[0].tensor();
   dim = wrap_dim("cat", dim, first.dim());
   Sizes shape = first.sym_sizes().copy();
-  Size length = 0;
   for (const Operand& part : parts) {
     if (part.sizes().size() == shape.size()) shape[dim] = part.sizes()[dim];
     if (part.sizes() != SizeList(shape)) {
       fail("cat: %s and %s must have the same sizes outside dim %d", type_string(first),
            type_string(*part.tensor()), dim);
     }
-    length += shape[dim];
   }
-  shape[dim] = length;
-  check_shape("cat", shape);
-  return record(kCat, dtype, shape, {.operands = parts, .attributes = {dim}});
+  return joined(parts, dtype, dim);
 }
 
 Tensor stack(TensorList tensors, int64_t dim) {

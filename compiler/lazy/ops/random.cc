@@ -16,6 +16,9 @@ namespace {
 // random.
 constexpr uint64_t kSeedSpacing = 0x9E3779B97F4A7C15;
 
+// Threefry's rounds.
+constexpr int kDrawWeight = 100;
+
 std::atomic<uint64_t> next_key = 0;
 
 Tensor fresh_key() {
@@ -50,10 +53,10 @@ Handle build_weights(const Inputs& in) {
                      "the weights must be finite and not negative, and each row needs a positive one");
 }
 
-constexpr Recipe kRand{.name = "rand", .build = build_uniform};
-constexpr Recipe kRandn{.name = "randn", .build = build_normal};
-constexpr Recipe kRandomBits{.name = "randperm", .build = build_bits};
-constexpr Recipe kRandint{.name = "randint", .build = build_integers};
+constexpr Recipe kRand{.name = "rand", .build = build_uniform, .weight = kDrawWeight};
+constexpr Recipe kRandn{.name = "randn", .build = build_normal, .weight = kDrawWeight};
+constexpr Recipe kRandomBits{.name = "randperm", .build = build_bits, .weight = kDrawWeight};
+constexpr Recipe kRandint{.name = "randint", .build = build_integers, .weight = kDrawWeight};
 constexpr Recipe kProbabilities = checking("bernoulli", build_probabilities);
 constexpr Recipe kWeights = checking("multinomial", build_weights);
 
