@@ -23,6 +23,12 @@ bool has_long_epilogue(const Exprs& exprs, const Stage& stage, ExprRef reduction
   return cost >= tuning::kLongEpilogue;
 }
 
+bool fills_registers(const Target& target, const Schedule& schedule) {
+  int accumulators = 1;
+  for (const Tile& tile : schedule.tiles) accumulators *= tile.unroll;
+  return 2 * accumulators >= target.vector_registers;
+}
+
 // The steps in a block; nothing if the reduction is best left whole.
 std::optional<double> block_length(const Workspace& workspace, const Stage& stage, const Schedule& schedule,
                                    ExprRef reduction) {
@@ -52,9 +58,7 @@ std::optional<double> block_length(const Workspace& workspace, const Stage& stag
            workspace.exprs.stride_of(load->index, stage.loops[across].id()) == Index(1) &&
            estimate(workspace.buffers[load->number].bytes()) > cache;
   };
-  const auto is_unrolled = [](const Tile& tile) { return tile.width == 1 && tile.unroll > 1; };
-  // Several rows of results take longer to load and store again.
-  const double rows = tuning::kFollowedStreams * (std::ranges::any_of(schedule.tiles, is_unrolled) ? 2 : 1);
+  const double rows = tuning::kFollowedStreams;
   if (length <= 2 * rows || stage.loops[across].trips < 4 * columns ||
       std::ranges::none_of(streamed_loads(reduction), walks_down)) {
     return std::nullopt;
@@ -71,7 +75,8 @@ ExprRef add_block_loop(Exprs& exprs, Stage& total, const Loop& across, ExprRef r
   const int64_t size = block_size(steps.front().extent(), even, even >= 64 ? 16 : 1);
   Rewriter in_block(exprs);
   // An empty reduction still leaves its identity.
-  Loop blocks = cut_loop(exprs, steps.front(), size, in_block, /*fewest=*/1);
+  Loop blocks =
+      cut_loop(exprs, steps.front(), size, max(ceil_div(steps.front().extent(), size), 1), in_block);
   blocks.ordered = true;
   // The blocks go inside the loops that share no operand, and outside those that do.
   const ExprList loads = streamed_loads(reduction);
@@ -126,8 +131,9 @@ std::vector<Stage> block_for_cache(Workspace& workspace, const Stage& stage, con
   const ExprRef result = exprs.result(reduction, 0);
   const bool fits_cache =
       elements.upper_bound() <= workspace.target.l2_bytes / 2 / byte_width(reduction->dtype);
-  const bool is_crowded =
-      reductions.size() > 1 ? schedule.packed.size() > 1 : has_long_epilogue(exprs, stage, reduction);
+  const bool is_crowded = reductions.size() > 1 ? schedule.packed.size() > 1
+                                                : fills_registers(workspace.target, schedule) &&
+                                                      has_long_epilogue(exprs, stage, reduction);
   if (const std::optional<double> length =
           reductions.size() > 1 ? std::nullopt : block_length(workspace, stage, schedule, reduction)) {
     reduction = add_block_loop(exprs, first, across, reduction, *length);

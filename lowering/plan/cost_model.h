@@ -25,6 +25,7 @@ class CostModel {
  private:
   using LoopSet = uint64_t;  // A bit for each loop: the stage's, then those of the operation's reduction.
   static constexpr int64_t kIrregular = INT64_MAX;
+  static constexpr int64_t kClamped = INT64_MAX - 1;  // It is 1, but for a clamp.
   static constexpr int64_t kLongStride = INT32_MAX;
 
   struct Operation {
@@ -35,7 +36,7 @@ class CostModel {
     std::vector<int64_t> strides;  // Of an access, for each loop.
     // In a reduction: the largest expression around this one that a loop of the stage could reuse.
     ExprRef operand = nullptr;
-    int neighbours = 1;            // The accesses at constant distances from this one, itself included.
+    int neighbours = 1;  // The accesses at constant distances from this one, itself included.
   };
 
   struct Reduction {
@@ -54,12 +55,14 @@ class CostModel {
   static int64_t unrolled_run(const Operation& access, const std::vector<Tile>& tiles);
   double cycles_of(const Operation& operation, const std::vector<Tile>& tiles, int lane_loop,
                    int width) const;
+  double cycles_in_tile(const Operation& operation, const Schedule& schedule) const;
   double registers(int bytes, int width) const;
   double turns(const Schedule& schedule, size_t loop) const;
   double copies(const Schedule& schedule, LoopSet loops, int unrolled_lanes) const;
   void mark_operands(Reduction& reduction) const;
   void order_loops();
-  bool gains_from_panel(const Schedule& schedule, const Reduction& reduction, const Operation& operand, double reuses) const;
+  bool gains_from_panel(const Schedule& schedule, const Reduction& reduction, const Operation& operand,
+                        double reuses) const;
   void choose_panels(Schedule& schedule, const Reduction& reduction, int vector_loop) const;
   Price price_reduction(const Schedule& schedule, const Reduction& reduction, int vector_loop,
                         ReductionSchedule& choice) const;
@@ -72,7 +75,7 @@ class CostModel {
   std::vector<size_t> order_;  // Of the loops, unless panels decide it.
   int native_width_ = 1;
   bool can_block_ = false;
-  
+
   double latency_ = 0;  // Of the longest chain of operations outside any reduction.
 };
 

@@ -1,6 +1,7 @@
 #include "lazuli/lowering/plan/expr.h"
 
 #include <algorithm>
+#include "lazuli/lowering/plan/tuning.h"
 
 namespace lazuli::plan {
 namespace {
@@ -33,15 +34,14 @@ bool fits(const Index& value, DType dtype) {
 Index lanes(int width, const Index& count) { return Index::variable(kFirstLane + width, 0, count - 1); }
 
 double estimate(const Index& size) {
-  static constexpr int64_t kTypicalSymbol = 1024;
   const std::optional<int64_t> value = size.evaluate([](const Atom& leaf) -> int64_t {
     if (leaf.kind == Atom::Kind::kVariable) return static_cast<int64_t>(estimate(leaf.first));
-    return std::clamp(kTypicalSymbol, leaf.lower_bound, leaf.upper_bound);
+    return std::clamp(tuning::kTypicalSymbol, leaf.lower_bound, leaf.upper_bound);
   });
   if (!value) return 1e18;
   // A difference of symbols says nothing about its size.
   if (*value <= 0 && !size.is_constant() && !size.as_atom()) {
-    return static_cast<double>(std::clamp<int64_t>(size.upper_bound(), 0, kTypicalSymbol));
+    return static_cast<double>(std::clamp<int64_t>(size.upper_bound(), 0, tuning::kTypicalSymbol));
   }
   return static_cast<double>(*value);
 }
@@ -138,11 +138,12 @@ ExprRef Exprs::intern(Expr expr) {
   return *interned_.insert(&all_.emplace_back(std::move(expr))).first;
 }
 
-ExprRef Exprs::intern_indexed(Expr expr) {
+ExprRef Exprs::intern_indexed(Expr expr, ExprRef last_operand) {
   expr.index.for_each_leaf([&](const ir::AtomPtr& leaf) {
     if (is_lane(*leaf)) expr.width = lane_width(*leaf);
     if (is_data(*leaf)) expr.operands.push_back(data_of(*leaf));
   });
+  if (last_operand != nullptr) expr.operands.push_back(last_operand);
   expr.variables = variables_of(expr.index);
   return intern(std::move(expr));
 }
@@ -174,6 +175,11 @@ ExprRef Exprs::lane_mask(const Index& lane) {
 
 ExprRef Exprs::load(BufferId buffer, DType dtype, const Index& address) {
   return intern_indexed({.kind = Kind::kLoad, .dtype = dtype, .number = buffer, .index = address});
+}
+
+ExprRef Exprs::masked_load(BufferId buffer, DType dtype, const Index& address, ExprRef mask) {
+  return intern_indexed({.kind = Kind::kMaskedLoad, .dtype = dtype, .number = buffer, .index = address},
+                        mask);
 }
 
 ExprRef Exprs::fold_logic(Op op, const ExprList& operands) {

@@ -11,14 +11,9 @@
 namespace lazuli::plan {
 namespace {
 
-// LLVM's time grows faster than a kernel's size, and expressions are walked recursively.
-constexpr int kMostOpsInStage = 320;
+// Expressions are walked recursively.
 constexpr int kDeepestExpression = 256;
 constexpr size_t kMostRequests = 256;
-// In vector instructions for each element, and for each stage.
-constexpr double kStoreCost = 3;
-constexpr double kStageCost = 64;
-constexpr double kCostliestScalarWork = 10;
 
 // Where an inlined node would be computed.
 struct Request {
@@ -41,9 +36,8 @@ bool is_free(const ir::Node& node) {
 bool gathers_rows(const ir::Node& node) {
   if (node.op() != Op::kGather || node.type().rank() < 2) return false;
   const int64_t last = node.type().rank() - 1;
-  const bool is_large = estimate(node.type().shape[last]) >= tuning::kWideRow ||
-                        node.type().element_count().upper_bound() > tuning::kManyGatheredElements;
-  return node.ints(ir::Attr::kAlong).back() == last && node.type().shape[last] != 1 && is_large;
+
+  return node.ints(ir::Attr::kAlong).back() == last && node.type().shape[last] != 1;
 }
 
 bool folds_into_index(Op op) {
@@ -62,7 +56,10 @@ class Chooser : ElementBuilder {
       }
     }
     for (const ir::NodePtr& node : graph.nodes()) estimate_cost(*node);
-    for (const ir::Output& output : graph.outputs()) demand(output.value, "it is a result");
+    for (const ir::Output& output : graph.outputs()) {
+      demand(output.value, "it is a result");
+      result_sizes_.insert(output.value.type().element_count());
+    }
     for (const ir::NodePtr& node : std::views::reverse(graph.nodes())) visit(*node);
   }
 
@@ -126,7 +123,10 @@ class Chooser : ElementBuilder {
       cost = node.op() == Op::kConcatenate ? std::max(cost, operand_cost(operand))
                                            : cost + operand_cost(operand);
     }
-    cost += is_elementwise ? ir::info(node.op()).cost : is_free(node) ? 0 : 1;
+    cost += is_elementwise          ? ir::info(node.op()).cost
+            : is_free(node)         ? 0
+            : node.op() == Op::kPad ? tuning::kPadCost
+                                    : 1;
     own.cost = cost * estimate(reduction_length(node));
   }
 
@@ -236,6 +236,13 @@ class Chooser : ElementBuilder {
            (request.loops.empty() || request.loops.back().trips < tuning::kShortestBatchedScatter);
   }
 
+  // Narrow rows cost more to gather again than to store, and a result of their size has room for them.
+  bool fits_in_result(const ir::Node& node) const {
+    const ir::Type& type = node.type();
+    return type.rank() > 0 && estimate(type.shape.back()) < tuning::kWideRow &&
+           result_sizes_.contains(type.element_count());
+  }
+
   // Empty if the node is inlined.
   std::string_view reason_to_store(const ir::Node& node) {
     const Facts& known = facts(node);
@@ -246,7 +253,7 @@ class Chooser : ElementBuilder {
     if (any([](const Request& r) { return r.depth > kDeepestExpression; })) return "its reader is too deep";
     if (known.requests.size() > kMostRequests) return "it has too many readers";
     if (is_free(node)) return "";
-    if (any([&](const Request& r) { return facts_[r.stage].inlined_ops > kMostOpsInStage; }))
+    if (any([&](const Request& r) { return facts_[r.stage].inlined_ops > tuning::kMostOpsInStage; }))
       return "its reader is too large";
     if (known.ends_reduction) {
       return known.requests.size() == 1 && is_epilogue(known.requests.front())
@@ -257,17 +264,17 @@ class Chooser : ElementBuilder {
       return "its edges do not split its reader's loops";
     }
     const double elements = estimate(node.type().element_count());
-    if (known.cost > kCostliestScalarWork && elements > kStageCost && any(runs_scalar))
+    if (known.cost > tuning::kCostliestScalarWork && elements > tuning::kStageCost && any(runs_scalar))
       return "its reader is not vectorized";
     if (known.requests.size() == 1 && known.cost <= tuning::kCostliestPackedWork &&
         is_packed(known.requests.front()))
       return "";
     double count = 0;
     for (const Request& request : known.requests) count += evaluations(request);
-    if (known.repeats_rows && known.cost <= tuning::kCostliestRepeatedRow &&
+    if (known.repeats_rows && !fits_in_result(node) && known.cost <= tuning::kCostliestRepeatedRow &&
         count <= tuning::kMostRowRepeats * elements)
       return "";
-    const double cost_if_stored = elements * (known.cost + kStoreCost) + count + kStageCost;
+    const double cost_if_stored = elements * (known.cost + tuning::kStoreCost) + count + tuning::kStageCost;
     return count * known.cost > cost_if_stored ? "it is costly and read again" : "";
   }
 
@@ -307,6 +314,7 @@ class Chooser : ElementBuilder {
 
   absl::flat_hash_map<const ir::Node*, int> places_;
   std::vector<Facts> facts_;
+  absl::flat_hash_set<Index> result_sizes_;
   int stage_ = 0;
   int depth_ = 0;
 };

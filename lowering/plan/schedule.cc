@@ -12,10 +12,6 @@
 namespace lazuli::plan {
 namespace {
 
-constexpr int kMostTinyCopies = 16;
-// A tile of this many instructions must be twice as fast to be worth its compile time and cache space.
-constexpr double kCostlyTile = 3000;
-
 class Search {
  public:
   Search(const Workspace& workspace, const Stage& stage) : stage_(stage), model_(workspace, stage) {
@@ -41,7 +37,7 @@ class Search {
     for (int i = static_cast<int>(tiles.size()) - 1; i >= 0; --i) {
       if (i == vector_loop || !can_tile_[i] || !stage_.loops[i].is_tiny()) continue;
       const auto extent = static_cast<size_t>(stage_.loops[i].trips);
-      if (copies * extent > kMostTinyCopies ||
+      if (copies * extent > tuning::kMostTinyCopies ||
           copies * extent * model_.operation_count() > tuning::kMostUnrolledOperations)
         break;
       copies *= extent;
@@ -70,11 +66,29 @@ class Search {
     if (!model_.has_reduction()) {
       for (int width = 2 * native; width <= std::min({4.0 * native, 64.0, trips}); width *= 2)
         try_tile({1, width, native});
+      if (loop > 0 && loop + 1 == std::ssize(tiles)) consider_joined_rows(needed);
       return;
     }
     if (native > 2) try_tile({1, native / 2});
     for (const int unroll : {2, 3, 4, 8}) {
       if ((unroll - 1) * native < trips) try_tile({unroll, native});
+    }
+  }
+
+  // If one vector of `width` lanes covers the last loop, several turns of the loop before it can share a
+  // wider one.
+  void consider_joined_rows(int width) {
+    std::vector<Tile> tiles(stage_.loops.size());
+    const size_t rows = tiles.size() - 2;
+    const Loop& last = stage_.loops.back();
+    if (!can_tile_[rows] || stage_.loops[rows].ordered || last.ordered || !last.extent().is_constant() ||
+        width < std::max(last.trips, 2.0))
+      return;
+    tiles.back().width = width;
+    for (int count = 2; count * width <= 4 * model_.native_width() && count <= stage_.loops[rows].trips;
+         count *= 2) {
+      tiles[rows] = {.unroll = count, .is_joined = true};
+      price(tiles);
     }
   }
 
@@ -95,7 +109,9 @@ class Search {
   }
 
   void price(std::vector<Tile> tiles) {
-    const auto score = [](const Schedule& s) { return s.cycles * (1 + s.instructions / kCostlyTile); };
+    const auto score = [](const Schedule& s) {
+      return s.cycles * (1 + s.instructions / tuning::kCostlyTile);
+    };
     Schedule schedule = model_.complete(std::move(tiles));
     if (!best || score(schedule) < score(*best)) best = std::move(schedule);
   }
@@ -106,7 +122,7 @@ class Search {
 };
 
 void append_tile(std::string& text, const Tile& tile) {
-  if (tile.unroll > 1) absl::StrAppend(&text, " unrolled ", tile.unroll);
+  if (tile.unroll > 1) absl::StrAppend(&text, tile.is_joined ? " joined " : " unrolled ", tile.unroll);
   if (tile.width > 1) absl::StrAppend(&text, " in ", tile.width, " lanes");
 }
 

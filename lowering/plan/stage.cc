@@ -49,6 +49,8 @@ void Stage::rewrite(Rewriter& rewriter) {
   for (Write& write : writes) write = {write.buffer, rewriter(write.address), rewriter(write.value)};
 }
 
+bool Stage::is_row_major() const { return writes.empty() || writes.front().address == flatten(loops); }
+
 double Stage::points() const { return trips_of(loops); }
 
 std::vector<BufferId> Step::reads(const Exprs& exprs) const {
@@ -136,6 +138,15 @@ Step copy_step(Workspace& workspace, BufferId from, BufferId to) {
   Step step = kernel_step(std::move(stage));
   step.bytes_copied = workspace.buffers[to].bytes();
   return step;
+}
+
+void prepend_steps(Block& block, absl::FunctionRef<void(Step&, std::vector<Step>&)> change) {
+  std::vector<Step> steps;
+  for (Step& step : block.steps) {
+    if (step.kind == Step::Kind::kKernel) change(step, steps);
+    steps.push_back(std::move(step));
+  }
+  block.steps = std::move(steps);
 }
 
 absl::flat_hash_map<BufferId, size_t> last_reads(const Exprs& exprs, const Block& block) {

@@ -57,12 +57,10 @@ struct Write {
   ExprRef value;
 };
 
-
-
 // A loop nest that computes some values at each point, and then stores them.
 struct Stage {
   enum class Kind : uint8_t {
-    kMap,      // Fills its buffers in row-major order.
+    kMap,      // Fills its buffers.
     kScan,     // The same, folding along its ordered loop.
     kTotal,    // The same, but each result overwrites the one before it.
     kUpdate,   // Overwrites part of a buffer.
@@ -80,6 +78,8 @@ struct Stage {
   ExprList subexpressions(const Exprs& exprs, Expr::Kind wanted) const;
   void rewrite(Rewriter& rewriter);
   double points() const;
+  // Whether it fills its buffers in the order of its loops.
+  bool is_row_major() const;
 };
 
 // The box that an update of unit steps covers, for rewriting it as a map over its whole target.
@@ -149,6 +149,9 @@ bool depends_on_any(ExprRef expr, std::span<const Loop> loops);
 
 Step kernel_step(Stage stage);
 Step copy_step(Workspace& workspace, BufferId from, BufferId to);
+
+// Offers each kernel to `change`, which may also append steps to run before it.
+void prepend_steps(Block& block, absl::FunctionRef<void(Step& kernel, std::vector<Step>& steps)> change);
 
 // For each buffer that the block reads, the last step to do so; past the end for its results.
 absl::flat_hash_map<BufferId, size_t> last_reads(const Exprs& exprs, const Block& block);

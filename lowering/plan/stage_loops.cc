@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "lazuli/lowering/plan/clamped_loads.h"
 #include "lazuli/lowering/plan/fold.h"
+#include "lazuli/lowering/plan/joined_rows.h"
 #include "lazuli/lowering/plan/loops.h"
 #include "lazuli/lowering/plan/panels.h"
 #include "lazuli/lowering/plan/reduction_loops.h"
@@ -56,9 +58,9 @@ class StageNest {
     if (depth == stage.loops.size()) return store_tile(stage, out);
     const size_t i = schedule_.order[depth];
     const Tile tile = schedule_.tiles[i];
-    const bool is_innermost_ordered = stage.loops[i].ordered && depth + 1 == stage.loops.size();
-    if (is_innermost_ordered && has_ordered_lanes(stage)) return scan_in_lanes(stage, depth, out);
-    if (is_innermost_ordered && gains_from_batches(exprs_, stage, schedule_, stage.loops[i])) {
+    const bool is_innermost = depth + 1 == stage.loops.size();
+    if (is_innermost && has_ordered_lanes(stage)) return scan_in_lanes(stage, depth, out);
+    if (is_innermost && gains_from_batches(exprs_, stage, schedule_, stage.loops[i])) {
       Rewriter here = at_first_point(stage, depth);
       Stage inner = stage;
       inner.rewrite(here);
@@ -210,8 +212,16 @@ class StageNest {
     Rewriter reduced = lower_reductions(exprs_, schedule_, tile.roots(exprs_), reductions_needed(stage),
                                         fetch_upcoming(stage), out);
     tile.rewrite(reduced);
+    ExprList values;
+    for (const Write& write : tile.writes) values.push_back(write.value);
+    values = mask_clamped_loads(exprs_, workspace_.target, values);
+    for (size_t i = 0; i < values.size(); ++i) tile.writes[i].value = values[i];
     Rewriter dense = densify_loads(exprs_, tile.roots(exprs_));
     tile.rewrite(dense);
+    if (std::ranges::any_of(schedule_.tiles, &Tile::is_joined)) {
+      const int width = lane_width(*lane_in(turns_[schedule_.vector_loop()].points.front()));
+      tile.writes = join_rows(exprs_, tile.writes, stage.writes.size(), width);
+    }
     out.emplace_back(Store{densify_stores(exprs_, tile.writes)});
   }
 

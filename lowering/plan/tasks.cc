@@ -4,11 +4,11 @@
 #include <cmath>
 
 #include "lazuli/lowering/plan/cache_blocks.h"
+#include "lazuli/lowering/plan/cuts.h"
 #include "lazuli/lowering/plan/loops.h"
 #include "lazuli/lowering/plan/masked_columns.h"
 #include "lazuli/lowering/plan/prefetch.h"
 #include "lazuli/lowering/plan/schedule.h"
-#include "lazuli/lowering/plan/slabs.h"
 #include "lazuli/lowering/plan/small_stage.h"
 #include "lazuli/lowering/plan/stage_loops.h"
 #include "lazuli/lowering/plan/tuning.h"
@@ -16,28 +16,15 @@
 namespace lazuli::plan {
 namespace {
 
-constexpr double kCyclesWorthThreads = 10000;
-constexpr double kWantedTasks = 32;
-constexpr double kSmallestTask = 2000;
-constexpr double kLargestTask = 200000;
-// A slab should fit the first-level cache; the rows that a panel is used for, the second or third.
-constexpr double kSlabBytes = 16 * 1024;
-constexpr double kPanelRowsBytes = 4 * 1024 * 1024;
-constexpr double kFewestPanelRows = 96;
-constexpr double kFewestPanelTasks = 16;
-// Tasks that walk down the same rows should not meet in cache lines.
-constexpr double kFewestColumns = 256;
-
-// Each task takes `size` iterations of a loop.
-struct Cut {
-  size_t loop;
-  int64_t size;
-};
-
-// A stage's pieces, the largest first.
-std::vector<Stage> pieces_of(Exprs& exprs, const Stage& stage) {
-  std::vector<Stage> pieces = partition(exprs, stage);
+// A stage's pieces, the largest first. It stays whole, with its guards, if that is nearly as fast: each piece
+// is more code, and another walk over the same rows.
+std::vector<Stage> pieces_of(Workspace& workspace, const Stage& stage) {
+  std::vector<Stage> pieces = partition(workspace.exprs, stage);
   std::ranges::stable_sort(pieces, std::greater(), &Stage::points);
+  if (pieces.size() < 2 || pieces.size() > tuning::kMostComparedPieces) return pieces;
+  double cycles = 0;
+  for (const Stage& piece : pieces) cycles += choose_schedule(workspace, piece).cycles;
+  if (choose_schedule(workspace, stage).cycles <= tuning::kAffordableGuards * cycles) return {stage};
   return pieces;
 }
 
@@ -51,17 +38,10 @@ void join_panel_rows(Workspace& workspace, Stage& stage, size_t first) {
     Stage joined = stage;
     if (!join_loops(workspace.exprs, joined, rows.back() - 1)) return;
     Schedule other = choose_schedule(workspace, joined);
-    if (other.cycles > tuning::kWorthwhileShare * schedule.cycles) return;
+    if (other.cycles > tuning::kWorthJoining * schedule.cycles) return;
     stage = std::move(joined);
     schedule = std::move(other);
   }
-}
-
-double longest_reduction(const Exprs& exprs, const Stage& stage) {
-  double length = 1;
-  for (const ExprRef reduction : stage.subexpressions(exprs, Expr::Kind::kReduce))
-    length = std::max(length, trips_of(reduction->loops));
-  return length;
 }
 
 // Scales an estimate to the sizes that the stage has at run time.
@@ -82,57 +62,8 @@ Index cycles_at_run_time(const Exprs& exprs, const Stage& stage, double cycles) 
       kPrecision);
 }
 
-// Each task packs its own panel, so a loop that reuses one is cut only for cache, or for want of tasks.
-double rows_for_panel(const Exprs& exprs, const Stage& stage, const Schedule& schedule, size_t depth,
-                      double tasks) {
-  double inner_rows = 1;
-  for (const size_t i : std::span(schedule.order).subspan(depth + 1)) inner_rows *= stage.loops[i].trips;
-  const double fitting = kPanelRowsBytes / (4 * longest_reduction(exprs, stage) * inner_rows);
-  const double trips = stage.loops[schedule.order[depth]].trips;
-  return std::max(std::min(trips / std::ceil(kFewestPanelTasks / tasks), fitting),
-                  kFewestPanelRows / inner_rows);
-}
-
-std::vector<Cut> cut_by_schedule(const Exprs& exprs, const Stage& stage, const Schedule& schedule,
-                                 double cycles) {
-  std::vector<Cut> cuts;
-  const double wanted = std::clamp(cycles / kWantedTasks, kSmallestTask, kLargestTask);
-  double tasks = 1;
-  bool is_inside_ordered_loop = false;
-  for (size_t depth = 0; depth < stage.loops.size(); ++depth) {
-    const size_t i = schedule.order[depth];
-    const Loop& loop = stage.loops[i];
-    const int unit = schedule.tiles[i].size();
-    is_inside_ordered_loop = is_inside_ordered_loop || loop.ordered;
-    if (loop.ordered && cuts.empty()) continue;
-    if (loop.ordered || !exprs.variables_of(loop.end).empty()) break;
-    if (loop.end.is_constant() && loop.trips <= unit) continue;
-    const bool reuses_panel = !schedule.packed.empty() && depth >= schedule.panel_depth;
-    double rows = reuses_panel ? rows_for_panel(exprs, stage, schedule, depth, tasks)
-                               : wanted * tasks * loop.trips / cycles;
-    if (is_inside_ordered_loop) rows = std::max(rows, kFewestColumns);
-    const int64_t size = block_size(loop.end, static_cast<int64_t>(std::min(rows, 1e9)), unit);
-    if (loop.end.is_constant() && (size >= loop.end.constant() || rows >= loop.trips)) break;
-    // The rows that all panels stream stay in cache if their blocks change slowest.
-    cuts.insert(reuses_panel ? cuts.begin() : cuts.end(), {i, size});
-    tasks *= std::ceil(loop.trips / static_cast<double>(size));
-    if (size > unit || reuses_panel) break;
-  }
-  return cuts;
-}
-
-std::vector<Cut> cut_into_slabs(const Workspace& workspace, const Step& step) {
-  const auto shared = std::span(step.stages.front().loops).first(step.shared_loops);
-  const SlabNeeds needs = *slab_needs(workspace, step.stages, step.shared_loops);
-  const auto fitting =
-      static_cast<int64_t>(std::clamp(kSlabBytes / std::max(needs.bytes_per_row, 1.0), 1.0, 4096.0));
-  const int64_t rows = std::max(fitting, needs.least_rows);
-  std::vector<Cut> cuts;
-  for (size_t i = 0; i < shared.size(); ++i) cuts.push_back({i, 1});
-  const Index& extent = shared.back().end;
-  cuts.back().size = block_size(extent, rows, rows >= 6 ? 8 : rows >= 3 ? 4 : 1);
-  if (extent.is_constant()) cuts.back().size = std::min(cuts.back().size, extent.constant());
-  return cuts;
+bool is_worth_threads(const Index& cycles) {
+  return static_cast<double>(cycles.upper_bound()) >= tuning::kCyclesWorthThreads;
 }
 
 class TaskBuilder {
@@ -162,11 +93,12 @@ class TaskBuilder {
     }
   }
 
-  // The part of the loops that one task runs.
-  std::vector<Loop> restrict(std::vector<Loop> loops) const {
+  // The part of a piece that one task runs.
+  Stage restrict(Stage piece) {
     for (size_t i = 0; i < cuts_.size(); ++i) {
-      Loop& loop = loops[cuts_[i].loop];
+      Loop& loop = piece.loops[cuts_[i].loop];
       const int64_t size = cuts_[i].size;
+      extents_[loop.id()] = size;
       const bool is_whole = loop.begin == 0 && ceil_div(loop.end, size) == counts_[i];
       if (is_whole && loop.end.is_constant()) loop.last_block = loop.end.constant() % size;
       loop.begin = max(loop.begin, blocks_[i] * size);
@@ -174,11 +106,6 @@ class TaskBuilder {
       loop.trips = std::min(loop.trips, static_cast<double>(size));
       if (loop.trips < static_cast<double>(size)) loop.last_block.reset();
     }
-    return loops;
-  }
-
-  Stage restrict(Stage piece) {
-    piece.loops = restrict(std::move(piece.loops));
     if (origins_.empty()) return piece;
     Rewriter to_slab(exprs_, [&](ExprRef expr) {
       const auto origin = expr->kind == Expr::Kind::kLoad ? origins_.find(expr->number) : origins_.end();
@@ -218,21 +145,14 @@ class TaskBuilder {
         kernel_.body = {For{blocks_[i], position[i], position[i] + 1, 1, {}, std::move(kernel_.body)}};
     }
     kernel_.cycles = cycles;
-    kernel_.is_parallel =
-        kernel_.tasks != 1 && static_cast<double>(cycles.upper_bound()) >= kCyclesWorthThreads;
+    kernel_.is_parallel = kernel_.tasks != 1 && is_worth_threads(cycles);
     return std::move(kernel_);
   }
 
  private:
-  void lower(const Stage& piece, const Schedule& schedule, Statements& out) {
-    Extents extents;
-    for (const Cut& cut : cuts_) extents[piece.loops[cut.loop].id()] = cut.size;
-    lower(piece, schedule, extents, out);
-  }
-
-  void lower(const Stage& stage, const Schedule& schedule, const Extents& extents, Statements& out) {
-    const std::vector<Stage> parts = block_for_cache(workspace_, stage, schedule, extents);
-    for (const Stage& part : parts) lower(part, choose_schedule(workspace_, part), extents, out);
+  void lower(const Stage& stage, const Schedule& schedule, Statements& out) {
+    const std::vector<Stage> parts = block_for_cache(workspace_, stage, schedule, extents_);
+    for (const Stage& part : parts) lower(part, choose_schedule(workspace_, part), out);
     if (!parts.empty()) return;
     kernel_.notes.push_back(describe(stage, schedule));
     lower_stage(workspace_, stage, schedule, out);
@@ -244,6 +164,7 @@ class TaskBuilder {
   Shape counts_;
   Shape blocks_;  // For each cut, the task's block.
   absl::flat_hash_map<BufferId, Index> origins_;
+  Extents extents_;
   Kernel kernel_;
 };
 
@@ -252,18 +173,18 @@ Kernel lower_single_stage(Workspace& workspace, Stage stage) {
   merge_loops(exprs, stage, 0);
   if (std::optional<Kernel> kernel = lower_small_stage(workspace, stage)) return *std::move(kernel);
   join_panel_rows(workspace, stage, 0);
-  const std::vector<Stage> pieces = pieces_of(exprs, stage);
+  const std::vector<Stage> pieces = pieces_of(workspace, stage);
   if (pieces.empty()) return TaskBuilder(workspace, {}, {}).finish(0);
   const Schedule schedule = choose_schedule(workspace, pieces.front());
   const double estimated_cycles = schedule.cycles * stage.points() / pieces.front().points();
   const Index cycles = cycles_at_run_time(exprs, stage, estimated_cycles);
   std::vector<Cut> cuts;
-  if (static_cast<double>(cycles.upper_bound()) >= kCyclesWorthThreads) {
+  if (is_worth_threads(cycles)) {
     if (std::optional<Kernel> kernel = scatter_by_owner(workspace, stage)) {
       kernel->cycles = cycles;
       return *std::move(kernel);
     }
-    cuts = cut_by_schedule(exprs, stage, schedule, estimated_cycles);
+    cuts = cut_by_schedule(workspace, stage, schedule, estimated_cycles);
   }
   TaskBuilder builder(workspace, stage.loops, std::move(cuts));
   builder.add(builder.restrict(pieces.front()), schedule);
@@ -274,38 +195,42 @@ Kernel lower_single_stage(Workspace& workspace, Stage stage) {
 Kernel lower_slabs(Workspace& workspace, const Step& step) {
   TaskBuilder builder(workspace, step.stages.front().loops, cut_into_slabs(workspace, step));
   builder.shrink_scratch(step.stages);
-  std::vector<Stage> stages = step.stages;
-  const std::vector<Loop> slab = builder.restrict(stages.front().loops);
-  const bool skips = skip_masked_columns(workspace, stages, std::span(slab).first(step.shared_loops));
+  std::vector<Stage> narrowed;
+  for (const Stage& stage : step.stages) narrowed.push_back(builder.restrict(stage));
+  if (skip_masked_columns(workspace, narrowed, step.shared_loops)) {
+    for (const Stage& stage : narrowed) builder.add(stage, choose_schedule(workspace, stage));
+    Index cycles = 0;
+    for (const Stage& whole : step.stages)
+      cycles += cycles_at_run_time(workspace.exprs, whole, choose_schedule(workspace, whole).cycles);
+    Kernel kernel = builder.finish(cycles);
+    kernel.notes.emplace_back("masked columns are skipped");
+    return kernel;
+  }
   Index cycles = 0;
-  for (Stage& stage : stages) {
+  for (Stage stage : step.stages) {
     merge_loops(workspace.exprs, stage, step.shared_loops);
     join_panel_rows(workspace, stage, step.shared_loops);
-    for (const Stage& whole : pieces_of(workspace.exprs, stage)) {
+    for (const Stage& whole : pieces_of(workspace, stage)) {
       const Stage piece = builder.restrict(whole);
       const Schedule schedule = choose_schedule(workspace, piece);
       builder.add(piece, schedule);
       cycles += cycles_at_run_time(workspace.exprs, whole, schedule.cycles * whole.points() / piece.points());
     }
   }
-  Kernel kernel = builder.finish(cycles);
-  if (skips) kernel.notes.emplace_back("masked columns are skipped");
-  return kernel;
+  return builder.finish(cycles);
 }
 
 Kernel lower_sort(Workspace& workspace, const Step& step) {
-  constexpr int64_t kCyclesPerKey = 24;
   const Index& length = step.sizes[1];
   const BufferId scratch =
       workspace.new_scratch(kUInt8, length * kSortScratchPerKey, "the keys of a row being sorted");
 
   Kernel kernel{.task = workspace.exprs.variable(0, step.sizes[0] - 1),
                 .tasks = step.sizes[0],
-                .cycles = step.sizes[0] * length * kCyclesPerKey};
+                .cycles = step.sizes[0] * length * tuning::kCyclesPerKey};
   kernel.body = {
       SortRow{step.operands.front(), step.results.front(), scratch, kernel.task, length, step.sizes[2]}};
-  kernel.is_parallel =
-      kernel.tasks != 1 && static_cast<double>(kernel.cycles.upper_bound()) >= kCyclesWorthThreads;
+  kernel.is_parallel = kernel.tasks != 1 && is_worth_threads(kernel.cycles);
   return kernel;
 }
 
