@@ -69,7 +69,7 @@ Tensor take_over(Managed* managed) {
 // What a consumer's tensor points into.
 template <typename Managed>
 struct Exported {
-  Managed managed{};
+  Managed managed{.dl_tensor = {.device = {kDLCPU, 0}}};
   Buffer buffer;
   Ints sizes;
   Ints strides;
@@ -97,7 +97,6 @@ Exported<Managed>& hand_out(const Tensor& tensor) {
   DLTensor& described = exported->managed.dl_tensor;
   if (!geometry.is_empty())
     described.data = exported->buffer.data() + geometry.offset.constant() * tensor.element_size();
-  described.device = {kDLCPU, 0};
   described.ndim = tensor.dim();
   described.dtype = dlpack_type_of(tensor.dtype());
   described.shape = exported->sizes.data();

@@ -65,7 +65,7 @@ absl::StatusOr<std::string_view> header_text_of(std::string_view bytes) {
 struct Checkpoint {
   std::shared_ptr<const void> mapping;
   SafetensorsHeader header;
-  const char* data;
+  std::string_view data;
 };
 
 absl::StatusOr<Checkpoint> read_checkpoint(const File& file) {
@@ -73,7 +73,7 @@ absl::StatusOr<Checkpoint> read_checkpoint(const File& file) {
   LAZULI_ASSIGN_OR_RETURN(const std::string_view text, header_text_of(mapped.bytes));
   const std::string_view data = mapped.bytes.substr(kLengthBytes + text.size());
   LAZULI_ASSIGN_OR_RETURN(SafetensorsHeader header, parse_safetensors_header(text, std::ssize(data)));
-  return Checkpoint{mapped.mapping, std::move(header), data.data()};
+  return Checkpoint{mapped.mapping, std::move(header), data};
 }
 
 Checkpoint open_checkpoint(const std::string& path) {
@@ -113,7 +113,7 @@ std::map<std::string, Tensor> load_safetensors(const std::string& path) {
   const Checkpoint checkpoint = open_checkpoint(path);
   std::map<std::string, Tensor> tensors;
   for (const SafetensorsHeader::Entry& entry : checkpoint.header.entries) {
-    const ForeignElements elements{checkpoint.data + entry.begin, entry.dtype, entry.sizes};
+    const ForeignElements elements{checkpoint.data.data() + entry.begin, entry.dtype, entry.sizes};
     tensors.emplace(entry.name, read_in_place(kLoad, elements, checkpoint.mapping).tensor);
   }
   return tensors;

@@ -49,12 +49,12 @@ def read_bandwidth(size: int) -> float:
 
 
 def run_transformers(model: torch.nn.Module, prompt: list[int], count: int) -> tuple[list[int], float]:
-    """All tokens, and tokens per second. A plain loop over the cache is faster than `generate`."""
+    """All tokens, and tokens per second. A plain loop spares it the overhead of `generate`."""
     text, times = list(prompt), []
     new, cache = prompt, None
     with torch.inference_mode():
         for _ in range(count):
-            output = model(torch.tensor([new]), past_key_values=cache, use_cache=True)
+            output = model(torch.tensor([new]), cache, use_cache=True)
             new, cache = [int(output.logits[0, -1].argmax())], output.past_key_values
             if new == [model.config.eos_token_id]:
                 break

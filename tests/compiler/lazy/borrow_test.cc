@@ -162,7 +162,7 @@ struct Producer {
   }
 
   Ints shape;
-  Managed managed{};
+  Managed managed{.dl_tensor = {.device = {kDLCPU, 0}}};
   int deletions = 0;
 };
 
