@@ -10,19 +10,6 @@
 namespace lazuli::plan {
 namespace {
 
-// Whether the work on the results is long enough to run short of registers beside a tile of them.
-bool has_long_epilogue(const Exprs& exprs, const Stage& stage, ExprRef reduction) {
-  absl::flat_hash_set<ExprRef> after = {reduction};
-  int cost = 0;
-  for (const ExprRef expr : post_order(stage.roots(exprs))) {
-    if (std::ranges::none_of(expr->operands, [&](ExprRef operand) { return after.contains(operand); }))
-      continue;
-    after.insert(expr);
-    cost += expr->kind == Expr::Kind::kApply ? ir::info(expr->op).cost : 0;
-  }
-  return cost >= tuning::kLongEpilogue;
-}
-
 bool fills_registers(const Target& target, const Schedule& schedule) {
   int accumulators = 1;
   for (const Tile& tile : schedule.tiles) accumulators *= tile.unroll;
@@ -93,6 +80,18 @@ ExprRef add_block_loop(Exprs& exprs, Stage& total, const Loop& across, ExprRef r
 }
 
 }  // namespace
+
+bool has_long_epilogue(const Exprs& exprs, const Stage& stage, ExprRef reduction) {
+  absl::flat_hash_set<ExprRef> after = {reduction};
+  int cost = 0;
+  for (const ExprRef expr : post_order(stage.roots(exprs))) {
+    if (std::ranges::none_of(expr->operands, [&](ExprRef operand) { return after.contains(operand); }))
+      continue;
+    after.insert(expr);
+    cost += expr->kind == Expr::Kind::kApply ? ir::info(expr->op).cost : 0;
+  }
+  return cost >= tuning::kLongEpilogue;
+}
 
 bool can_block_for_cache(const Exprs& exprs, const Stage& stage) {
   const ExprList reductions = stage.subexpressions(exprs, Expr::Kind::kReduce);

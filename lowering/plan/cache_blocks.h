@@ -7,6 +7,9 @@ namespace lazuli::plan {
 // The most iterations that a task takes of each loop that was cut.
 using Extents = absl::flat_hash_map<VariableId, Index>;
 
+// Whether the work on the results is long enough to run short of registers beside a tile of them.
+bool has_long_epilogue(const Exprs& exprs, const Stage& stage, ExprRef reduction);
+
 // Whether block_for_cache can cut the stage's reductions.
 bool can_block_for_cache(const Exprs& exprs, const Stage& stage);
 

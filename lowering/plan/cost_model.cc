@@ -89,6 +89,8 @@ CostModel::CostModel(const Workspace& workspace, const Stage& stage) : workspace
     operations_.push_back(describe_access(write.address, write.value->dtype, stage.loops));
   can_block_ = can_block_for_cache(workspace.exprs, stage);
 
+  finishes_apart_ = can_block_ && reductions_.size() == 1 &&
+                    has_long_epilogue(workspace.exprs, stage, reductions_.front().expr);
   order_loops();
 }
 
@@ -388,7 +390,7 @@ Schedule CostModel::complete(std::vector<Tile> tiles) const {
     }
     const double cycles = cycles_in_tile(operation, schedule);
     schedule.cycles += repeats * cycles * fill;
-    schedule.instructions += cycles / tuning::kInstruction;
+    if (!finishes_apart_ || schedule.packed.empty()) schedule.instructions += cycles / tuning::kInstruction;
   }
   if (stage_.kind == Stage::Kind::kScan) {
     const size_t scanned = std::ranges::find_if(stage_.loops, &Loop::ordered) - stage_.loops.begin();

@@ -75,6 +75,7 @@ class CostModel {
   std::vector<size_t> order_;  // Of the loops, unless panels decide it.
   int native_width_ = 1;
   bool can_block_ = false;
+  bool finishes_apart_ = false;  // Then the tiles of a contraction hold no copies of its epilogue.
 
   double latency_ = 0;  // Of the longest chain of operations outside any reduction.
 };
