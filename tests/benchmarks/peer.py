@@ -39,7 +39,7 @@ def export_symbolic(jitted: Program, args: list[Array], case: SymbolicCase) -> s
 
 
 def time_xla(work: Workload, inputs: Arrays, folder: pathlib.Path, seconds: float) -> dict[str, float]:
-    jax.config.update("jax_enable_x64", any(array.dtype == np.float64 for array in inputs))
+    jax.config.update("jax_enable_x64", any(array.itemsize == 8 for array in inputs))
     jax.jit(lambda x: x + 1)(1.0)  # Start-up is not compile time.
     args = [jnp.array(array.view(jnp.bfloat16) if array.dtype == BF16 else array) for array in inputs]
     jitted = jax.jit(work.jax, donate_argnums=range(work.updates), keep_unused=True)
@@ -88,7 +88,8 @@ def time_torch(work: Workload, folder: pathlib.Path, seconds: float, compiled: b
             raise RuntimeError("Inductor would emit scalar code: its C++ compiler failed the vector probe")
         torch.compiler.reset()
         program = torch.compile(program, dynamic=False)
-    check_outputs([from_torch(output) for output in program(*args)], folder)
+    if not work.is_random:
+        check_outputs([from_torch(output) for output in program(*args)], folder)
     return {"us": median_microseconds(lambda: program(*args), seconds)}
 
 

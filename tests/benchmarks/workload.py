@@ -29,6 +29,8 @@ class Workload:
     torch: Program | None = None
     # Rearranges the inputs as a PyTorch model would hold them, before any timing.
     torch_layout: Program = lambda *inputs: inputs
+    # PyTorch draws other numbers than JAX, so its results go unchecked.
+    is_random: bool = False
 
     def inputs(self, seed: int, shrink: int) -> Arrays:
         """Seed 0 gives the listed sizes; any other moves each by up to a third."""
