@@ -68,7 +68,7 @@ constexpr OpInfo kOps[] = {
     {Op::kAtanh, "atanh", kElementwise, 1, {}, kFloats, 60},
     {Op::kLogistic, "logistic", kElementwise, 1, {}, kFloats, 22},
     {Op::kErf, "erf", kElementwise, 1, {}, kFloats, 25},
-    {Op::kErfc, "erfc", kElementwise, 1, {}, kFloats, 60},
+    {Op::kErfc, "erfc", kElementwise, 1, {}, kFloats, 40},
     {Op::kLgamma, "lgamma", kElementwise, 1, {}, kFloats, 150},
     {Op::kAdd, "add", kElementwise, 2, {}, kAll, 1},
     {Op::kSub, "sub", kElementwise, 2, {}, kNumbers, 1},

@@ -1,15 +1,17 @@
 #!/usr/bin/env python3
-"""Prints the coefficients of lowering/mlir/inline_math.cc. Needs NumPy.
+"""Prints the coefficients of lowering/mlir/coefficients.h. Needs NumPy and mpmath.
 
 Each polynomial minimizes the largest relative error on a dense grid, by Lawson's iteration. Its
 coefficients are rounded one by one, lowest first, and the rest are fitted again after each.
+Fits that need more digits than NumPy has are least squares on Chebyshev nodes, which is nearly as good.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 import numpy as np
+from mpmath import mp, mpf
 from numpy.typing import NDArray
 
 Floats: TypeAlias = NDArray[np.float64]
@@ -74,7 +76,59 @@ def fit_erf() -> None:
     show("kErfM", m, error)
 
 
+def chebyshev_nodes(low: float, high: float, count: int = 60) -> list[mpf]:
+    return [low + (high - low) * mp.sinpi(mpf(2 * i + 1) / (4 * count)) ** 2 for i in range(count)]
+
+
+def least_squares(rows: list[list[mpf]], target: list[mpf]) -> list[mpf]:
+    return list(mp.qr_solve(mp.matrix(rows), mp.matrix(target))[0])
+
+
+def evaluate(coefficients: Sequence[mpf], x: mpf) -> mpf:
+    return sum(c * x**k for k, c in enumerate(coefficients))
+
+
+def show_precisely(name: str, coefficients: Sequence[mpf], errors: list[mpf], digits: int) -> None:
+    numbers = ", ".join(f"{float(c):.{digits}g}" for c in coefficients)
+    print(f"{name} = {{{numbers}}};  // Error {float(max(map(abs, errors))):.1e}.")
+
+
+def of_square(f: Callable[[mpf], mpf]) -> Callable[[mpf], mpf]:
+    return lambda square: f(mp.sqrt(square))
+
+
+def fit_precisely(
+    name: str, f: Callable[[mpf], mpf], low: float, high: float, degree: int, fixed: Sequence[float], digits: int = 17
+) -> None:
+    """As `fit`, but of the absolute error."""
+    nodes, known = chebyshev_nodes(low, high), list(fixed)
+    while len(known) <= degree:
+        rows = [[x**k for k in range(len(known), degree + 1)] for x in nodes]
+        coefficient = least_squares(rows, [f(x) - evaluate(known, x) for x in nodes])[0]
+        known.append(float(f"{float(coefficient):.{digits}g}"))
+    show_precisely(name, known, [evaluate(known, x) - f(x) for x in nodes], digits)
+
+
+def fit_erfc(name: str, high: float, degree: int, digits: int) -> None:
+    """Fits p = x n / m in erfc(x) = exp(p - x^2) / (1 + 1.75 x), weighting by the previous round's m."""
+    nodes = [3 * t / (1 - t) for t in chebyshev_nodes(0, high / (high + 3))]
+    exact = [mp.log(mp.erfc(x) * (1 + 1.75 * x)) + x * x for x in nodes]
+    m = [mp.binomial(degree, k) / 3**k for k in range(degree + 1)]
+    for _ in range(5):
+        weights = [1 / evaluate(m, x) for x in nodes]
+        rows = [
+            [factor * w * x**k for factor in (1, -p) for k in range(1, degree + 1)]
+            for x, p, w in zip(nodes, exact, weights, strict=True)
+        ]
+        solution = least_squares(rows, [p * w for p, w in zip(exact, weights, strict=True)])
+        n, m = solution[:degree], [1, *solution[degree:]]
+    errors = [x * evaluate(n, x) / evaluate(m, x) - p for x, p in zip(nodes, exact, strict=True)]
+    show_precisely(f"{name}N", n, errors, digits)
+    show_precisely(f"{name}M", m, errors, digits)
+
+
 def main() -> None:
+    mp.dps = 60
     half_ln2 = math.log(2) / 2
     r = grid(-half_ln2, half_ln2)
     fit("kExp", r, np.exp(r), 5, [1])
@@ -86,11 +140,19 @@ def main() -> None:
     s = grid(5e-5, (math.sqrt(2) - 1) / (math.sqrt(2) + 1))
     fit("kLog", 4 * s * s, np.arctanh(s) / s, 3, [1])
     fit("kWideLog2", s * s, np.arctanh(s) / s / half_ln2, 4, wide=True)
-    x = grid(0, 10.1)
-    fit("kWideErfc", (x - 3) / (x + 3), np.exp(x * x) * np.vectorize(math.erfc)(x), 10, wide=True)
     r = grid(1e-4, 1.58)
     fit("kSin", r * r, np.sin(r) / r, 4, [1])
     fit_erf()
+    fit_erfc("kErfc", 10.1, 5, digits=9)
+    fit_precisely("kErfcExp", mp.exp, -0.36, 0.54, 6, [1], digits=9)
+
+    half_ln2 += 1e-6
+    fit_precisely("kExp64", mp.exp, -half_ln2, half_ln2, 11, [1, 1])
+    fit_precisely("kCoth64", of_square(lambda r: r * mp.coth(r)), 0, half_ln2**2 / 4, 5, [1])
+    fit_precisely("kLog64", of_square(lambda s: 2 * mp.atanh(s / 2) / s), 0, 0.3432**2, 7, [1])
+    fit_precisely("kErf64", of_square(lambda x: mp.erf(x) / x - 1), 0, 1, 11, [])
+    fit_erfc("kErfc64", 27.3, 11, digits=17)
+    fit_precisely("kErfcExp64", mp.exp, -0.36, 0.54, 12, [1, 1])
 
 
 if __name__ == "__main__":

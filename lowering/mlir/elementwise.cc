@@ -62,6 +62,21 @@ Term quotient(const plan::Target& target, Term x, Term y) {
   return fma(fma(rough, -*divisor, x), reciprocal, rough);
 }
 
+// CPUs have no such instruction. While the quotient fits the mantissa, it is at most 1 too large once
+// truncated, and every step is exact.
+Term float_remainder(const plan::Target& target, Term x, Term y) {
+  const auto call_library = [&] { return x.apply<arith::RemFOp>(y); };
+  if (!target.has_fma()) return call_library();
+  const Term dividend = abs(x);
+  const Term divisor = abs(y);
+  const Term ratio = dividend / divisor;
+  const Term rest = fma(-ratio.apply<math::TruncOp>(), divisor, dividend);
+  const Term raised = rest + divisor;
+  const Term result = add_sign_of(x, select(rest < 0.0, raised, rest));
+  const Term is_large = ratio >= (x.width() == 32 ? 0x1p24 : 0x1p53);
+  return select_rarely(is_large | is_nan(rest), call_library, result);
+}
+
 // The ops that can give a value between those of f16 or bf16.
 Term inexact_float_op(const plan::Target& target, Op op, llvm::ArrayRef<Term> operands) {
   const Term x = operands.front();
@@ -88,7 +103,7 @@ Term inexact_float_op(const plan::Target& target, Op op, llvm::ArrayRef<Term> op
       break;
   }
   const auto call_library = [&] { return emit_library_math(target, op, operands); };
-  if (x.width() == 32) {
+  if (x.width() == 32 || target.has_fma()) {
     if (const std::optional<Term> result = emit_inline_math(op, operands, call_library)) return *result;
   }
   return call_library();
@@ -117,13 +132,22 @@ Term float_op(const plan::Target& target, Op op, DType dtype, llvm::ArrayRef<Ter
     case Op::kRoundAway:
       return x.apply<math::RoundOp>();
     case Op::kRem:
-      return x.apply<arith::RemFOp>(y);
+      return float_remainder(target, x, y);
     case Op::kMax:
     case Op::kMin:
       return float_extremum(target, op, x, y);
     default:
       return round_to(inexact_float_op(target, op, operands), dtype);
   }
+}
+
+// Most i64s are short enough for f64 to divide them exactly.
+Term quotient_of_i64(Term x, Term y) {
+  const Term dividend = short_integer_to_f64(x);
+  const Term fast = truncate_to_short_integer(dividend / short_integer_to_f64(y));
+  const Term raised = x + kShortIntegerLimit;
+  const Term high_bits = (raised | (y + kShortIntegerLimit)) & (-2 * kShortIntegerLimit);
+  return select_rarely(high_bits != 0.0, [&] { return x / y; }, fast);
 }
 
 // x / y, but x where that would trap.
@@ -136,7 +160,9 @@ Term safe_quotient(Term x, Term y, DType dtype) {
   }
   const Term divisor = select(traps, 1, y);
   // CPUs divide vectors only as floats, which is exact with twice the bits. LLVM multiplies for a constant.
-  if (x.lanes() > 1 && x.width() <= 32 && !y.is_constant()) {
+  const bool prefers_floats = x.lanes() > 1 && !y.is_constant();
+  if (prefers_floats && dtype == kInt64) return quotient_of_i64(x, divisor);
+  if (prefers_floats && x.width() <= 32) {
     const int width = x.width() == 32 ? 64 : 32;
     const Term dividend = integer_to_float(x, has_sign, width);
     return truncate_to_integer(dividend / integer_to_float(divisor, has_sign, width), has_sign, x.width());

@@ -1,4 +1,4 @@
-// The f32 math functions that are worth inlining. docs/numerics.md has their error bounds.
+// The math functions that are worth inlining. docs/numerics.md has their error bounds.
 #pragma once
 
 #include <optional>
@@ -8,8 +8,8 @@
 
 namespace lazuli::lowering {
 
-// Nothing if `op` has no inline form. `call_library` emits the same op, for operands that the form does not
-// cover.
+// Nothing if `op` has no inline form at this width. `call_library` emits the same op, for operands that the
+// form does not cover.
 std::optional<Term> emit_inline_math(ir::Op op, llvm::ArrayRef<Term> operands,
                                      llvm::function_ref<Term()> call_library);
 

@@ -155,6 +155,20 @@ Term truncate_to_integer(Term x, bool is_signed, int width) {
   return is_signed ? x.cast<arith::FPToSIOp>(type) : x.cast<arith::FPToUIOp>(type);
 }
 
+// Around this offset, the bits of an f64 count in steps of 1.
+constexpr double kCountingOffset = 3 * kShortIntegerLimit;
+
+Term short_integer_to_f64(Term x) {
+  const Term offset = x.as_float().number(kCountingOffset);
+  return (x + offset.bits()).as_float() - offset;
+}
+
+Term truncate_to_short_integer(Term x) {
+  const Term offset = x.number(kCountingOffset);
+  const Term shifted = (x.apply<mlir::math::TruncOp>() + offset).bits();
+  return shifted - offset.bits();
+}
+
 Term abs(Term x) { return x.apply<mlir::math::AbsFOp>(); }
 Term sqrt(Term x) { return x.apply<mlir::math::SqrtOp>(); }
 

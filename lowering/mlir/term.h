@@ -101,6 +101,11 @@ Term at_most(Term x, TermOrNumber bound);
 // `width` is that of the result. Truncating gives poison in the lanes that the integer cannot hold.
 Term integer_to_float(Term x, bool is_signed, int width);
 Term truncate_to_integer(Term x, bool is_signed, int width);
+// The same between i64 and f64 for sizes below kShortIntegerLimit, which needs no conversion instruction:
+// AVX2 has none for vectors.
+inline constexpr double kShortIntegerLimit = 0x1p51;
+Term short_integer_to_f64(Term x);
+Term truncate_to_short_integer(Term x);
 
 // Of floats.
 Term abs(Term x);

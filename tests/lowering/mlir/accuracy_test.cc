@@ -138,13 +138,14 @@ TEST(AccuracyTest, EveryFunctionIsWithinFourUlps) {
   }
 }
 
-std::vector<float> evaluate(Op op, DType dtype, const std::vector<std::vector<double>>& operands) {
+template <typename Result = float>
+std::vector<Result> evaluate(Op op, DType dtype, const std::vector<std::vector<double>>& operands) {
   std::vector<Scalars> columns;
   for (const std::vector<double>& operand : operands) {
     columns.emplace_back();
     for (const double value : operand) columns.back().push_back(Scalar(value).to(dtype));
   }
-  std::vector<float> results;
+  std::vector<Result> results;
   for (const Scalar& result : MapKernel({op, dtype})(columns)) results.push_back(result.to_double());
   return results;
 }
@@ -185,9 +186,14 @@ TEST(AccuracyTest, ALargeAngleLeavesTheOtherLanesAlone) {
 
 TEST(AccuracyTest, SaturatingFunctionsReachOneAndNeverPassIt) {
   std::vector<double> points;
-  for (int i = 0; i < 20000; ++i) points.push_back(3 + i * 0.001);
+  std::vector<double> far_points;
+  for (int i = 0; i < 20000; ++i) {
+    points.push_back(3 + i * 0.001);
+    far_points.push_back(5 + i * 0.002);
+  }
   for (const Op op : {Op::kTanh, Op::kErf, Op::kLogistic}) {
     EXPECT_EQ(std::ranges::max(evaluate(op, kFloat32, {points})), 1);
+    EXPECT_EQ(std::ranges::max(evaluate<double>(op, kFloat64, {far_points})), 1);
   }
 }
 
@@ -213,6 +219,7 @@ TEST(AccuracyTest, SpecialValuesAreExact) {
     EXPECT_THAT(evaluate(Op::kLogistic, dtype, {{-kInfinity, 0, kInfinity}}), ElementsAre(0, 0.5, 1));
     EXPECT_THAT(evaluate(Op::kTanh, dtype, {{-kInfinity, 0, kInfinity}}), ElementsAre(-1, 0, 1));
     EXPECT_THAT(evaluate(Op::kErf, dtype, {{-kInfinity, 0, kInfinity}}), ElementsAre(-1, 0, 1));
+    EXPECT_THAT(evaluate(Op::kErfc, dtype, {{-kInfinity, 0, kInfinity}}), ElementsAre(2, 1, 0));
   }
 }
 

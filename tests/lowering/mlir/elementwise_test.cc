@@ -87,8 +87,7 @@ bool agrees(Op op, Scalar actual, Scalar expected) {
   return distance <= (is_half(actual.dtype()) ? 1 : 4);
 }
 
-Scalars expect_matches_interpreter(const MapSpec& spec) {
-  const std::vector<Scalars> columns = operands_for(spec);
+Scalars expect_matches_interpreter(const MapSpec& spec, const std::vector<Scalars>& columns) {
   const Scalars results = MapKernel(spec)(columns);
   for (size_t k = 0; k < results.size(); ++k) {
     Scalars operands;
@@ -107,11 +106,12 @@ Scalars expect_matches_interpreter(const MapSpec& spec) {
 
 void expect_right_in_any_lanes(MapSpec spec, std::initializer_list<int> lane_counts) {
   spec.lanes = 1;
-  const Scalars scalar_results = expect_matches_interpreter(spec);
+  const std::vector<Scalars> columns = operands_for(spec);
+  const Scalars scalar_results = expect_matches_interpreter(spec, columns);
   for (const int lanes : lane_counts) {
     spec.lanes = lanes;
     const auto same = [](Scalar a, Scalar b) { return a == b || (is_nan(a) && is_nan(b)); };
-    EXPECT_TRUE(std::ranges::equal(expect_matches_interpreter(spec), scalar_results, same))
+    EXPECT_TRUE(std::ranges::equal(expect_matches_interpreter(spec, columns), scalar_results, same))
         << ir::info(spec.op).name << " of " << name_of(spec.dtype) << " differs in " << lanes << " lanes";
   }
 }
@@ -136,6 +136,23 @@ TEST_P(ElementwiseTest, EveryConversionMatchesTheInterpreter) {
     if (byte_width(from) == byte_width(to) && from != kBool && to != kBool) {
       expect_right_in_any_lanes({.op = Op::kBitcast, .dtype = from, .converts_to = to}, {8});
     }
+  }
+}
+
+// A rounded quotient is wrong, if ever, just beside a multiple of the divisor.
+TEST(ElementwiseDivisionTest, IsExactBesideMultiplesOfAnySize) {
+  std::mt19937_64 random(1);
+  for (const DType dtype : {kFloat32, kFloat64, kInt64}) {
+    std::vector<Scalars> columns(2);
+    for (int i = 0; i < 4000; ++i) {
+      const int multiple_bits = 1 + i % 58;
+      const double fraction = std::uniform_real_distribution(-1.0, 1.0)(random);
+      const Scalar divisor = Scalar(std::ldexp(fraction, random() % (63 - multiple_bits))).to(dtype);
+      const double multiple = static_cast<double>(random() >> (64 - multiple_bits)) * divisor.to_double();
+      columns[0].push_back(from_any_bits(dtype, Scalar(multiple).to(dtype).bits() + random() % 3 - 1));
+      columns[1].push_back(divisor);
+    }
+    for (const Op op : {Op::kDiv, Op::kRem}) expect_matches_interpreter({op, dtype}, columns);
   }
 }
 
@@ -168,8 +185,9 @@ TEST(ElementwiseWidthTest, LibraryCallsAreSplitOrPadded) {
 TEST(ElementwiseTargetTest, TheOldestX86IsRightToo) {
   if (!host_target().is_x86()) GTEST_SKIP();
   const plan::Target oldest = *find_target("", "sse2");
-  for (const Op op : {Op::kExp, Op::kSin, Op::kFloor, Op::kMax, Op::kFma}) {
-    expect_right_in_any_lanes({.op = op, .dtype = kFloat32, .target = oldest}, {4});
+  for (const Op op : {Op::kExp, Op::kSin, Op::kFloor, Op::kMax, Op::kFma, Op::kRem, Op::kLogistic}) {
+    for (const DType dtype : {kFloat32, kFloat64})
+      expect_right_in_any_lanes({.op = op, .dtype = dtype, .target = oldest}, {4});
   }
 }
 
@@ -179,8 +197,9 @@ TEST(ElementwiseTargetTest, StaysVectorizedOnAvx2) {
   EXPECT_THAT(assembly_of({.op = Op::kConvert, .dtype = kFloat32, .converts_to = kInt32, .target = avx2}),
               HasSubstr("vcvttps2dq"));
   EXPECT_THAT(assembly_of({.op = Op::kDiv, .dtype = kInt32, .target = avx2}), Not(HasSubstr("idiv")));
-  for (const Op op : {Op::kExp, Op::kLog, Op::kTanh, Op::kErf, Op::kLogistic}) {
-    EXPECT_THAT(assembly_of({.op = op, .dtype = kBFloat16, .target = avx2}), Not(HasSubstr("call")));
+  for (const Op op : {Op::kExp, Op::kLog, Op::kTanh, Op::kErf, Op::kErfc, Op::kLogistic}) {
+    for (const DType dtype : {kBFloat16, kFloat64})
+      EXPECT_THAT(assembly_of({.op = op, .dtype = dtype, .target = avx2}), Not(HasSubstr("call")));
   }
 }
 
