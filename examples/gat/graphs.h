@@ -28,6 +28,7 @@ inline Graph planted_partitions(int64_t first, int64_t count) {
   const Tensor nodes = lz::arange(kNodes);
   const Tensor labels = nodes % kCommunities;
   const Tensor receivers = nodes.repeat({kNeighbours});
+  lz::eval({nodes, labels, receivers});
   const int64_t edges = receivers.size(0);
   std::vector<Tensor> features, src, dst;
   for (int64_t i = 0; i < count; ++i) {

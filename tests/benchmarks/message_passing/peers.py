@@ -1,5 +1,6 @@
 """The peers' programs, and their timing. Usage: python -m message_passing.peers PEER REDUCE SECONDS"""
 
+import ctypes
 import pathlib
 import sys
 from collections.abc import Callable
@@ -62,6 +63,7 @@ def main(peer: str, reduce: str, seconds: str) -> None:
     step = in_jax(reduce, inputs) if peer == "xla" else in_torch(reduce, inputs, compiled=peer == "inductor")
     microseconds = median_microseconds(step, float(seconds))
 
+    ctypes.CDLL(None).malloc_trim(0)  # A call would reuse free memory that is resident, unseen.
     pathlib.Path("/proc/self/clear_refs").write_text("5")  # Lowers the peak to the present size.
     before = peak_resident_bytes()
     results = step()

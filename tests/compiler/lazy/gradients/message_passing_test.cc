@@ -1,5 +1,5 @@
 // The gradients of message passing, and what it costs forward and backward.
-#include "lazuli/tests/compiler/lazy/results.h"
+#include "lazuli/tests/compiler/lazy/gradients/differences.h"
 
 namespace lazuli::test {
 namespace {
@@ -20,22 +20,6 @@ class MessageGradientsTest : public ColdTest {
   static Tensor stored(const Tensor& x) { return Tensor(x.to_array()); }
   static Tensor gradient_of_sum(const std::function<Tensor(const Tensor&)>& function, const Tensor& at) {
     return grad([&](const Tensor& x) { return function(x).sum(); }, at);
-  }
-
-  // Compares with central differences along a random direction, in each of x and y.
-  static void expect_slopes(const Layer& layer, const Tensor& x, const Tensor& y) {
-    constexpr double kStep = 1e-6;
-    const std::vector<Tensor> found = forward_and_backward(layer, x, y);
-    const auto loss = [&](const Tensor& a, const Tensor& b) {
-      return layer(stored(a), stored(b)).sin().sum().item<double>();
-    };
-    const auto rise = [](const Tensor& gradient, const Tensor& step) {
-      return (gradient * step).sum().item<double>();
-    };
-    const Tensor dx = stored(randn_like(x) * kStep);
-    const Tensor dy = stored(randn_like(y) * kStep);
-    EXPECT_NEAR(rise(found[1], dx), (loss(x + dx, y) - loss(x - dx, y)) / 2, 1e-6 * kStep);
-    EXPECT_NEAR(rise(found[2], dy), (loss(x, y + dy) - loss(x, y - dy)) / 2, 1e-6 * kStep);
   }
 
   const Tensor x_ = floats({{1, -2}, {3, -4}, {3, -6}});
@@ -70,19 +54,19 @@ TEST_F(MessageGradientsTest, OnlyMessagesShareATie) {
 }
 
 TEST_F(MessageGradientsTest, BroadcastOperandsMatchFiniteDifferences) {
-  manual_seed(1);
-  const Tensor x = stored(rand({3, 3}, kFloat64) + 1);
-  const Tensor y = stored(rand({4, 2, 1}, kFloat64) + 1);
-  for (const auto& [op, reduce] :
-       {std::pair("add", "min"), {"sub", "sum"}, {"mul", "mean"}, {"div", "max"}}) {
-    SCOPED_TRACE(op);
-    expect_slopes(
-        std::bind(send_ue_recv, std::placeholders::_1, std::placeholders::_2, src_, dst_, op, reduce, 5), x,
-        y);
+  const TensorVector operands = {random_doubles({3, 3}, 1), random_doubles({4, 2, 1}, 2, 1, 2)};
+  for (const char* op : {"add", "sub", "mul", "div"}) {
+    for (const char* reduce : {"sum", "mean", "max", "min"}) {
+      const Function received = [&](const TensorVector& in) {
+        return TensorVector{send_ue_recv(in[0], in[1], src_, dst_, op, reduce, 5)};
+      };
+      EXPECT_TRUE(has_right_gradient(received, operands)) << op << ", " << reduce;
+    }
   }
-  expect_slopes(
-      [&](const Tensor& a, const Tensor& b) { return edge_softmax(send_uv(a, b, src_, dst_, "div"), dst_); },
-      x, y);
+  const Function attention = [&](const TensorVector& in) {
+    return TensorVector{edge_softmax(send_uv(in[0], in[1], src_, dst_, "div"), dst_, 2)};
+  };
+  EXPECT_TRUE(has_two_right_gradients(attention, operands));
 }
 
 TEST_F(MessageGradientsTest, NoTemporaryHasAnElementForEachEdgeAndFeature) {
@@ -108,7 +92,7 @@ TEST_F(MessageGradientsTest, NoTemporaryHasAnElementForEachEdgeAndFeature) {
 }
 
 TEST_F(MessageGradientsTest, AChangingEdgeCountStopsCompiling) {
-  const Tensor x = Tensor(counting({3, 2}).to_array());
+  const Tensor x = stored(counting({3, 2}));
   const auto compiles_for = [&](int64_t edges) {
     const Tensor src = tensor(std::vector<int64_t>(edges, 1));
     const Tensor dst = tensor(std::vector<int64_t>(edges, 2));
