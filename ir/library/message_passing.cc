@@ -154,7 +154,7 @@ absl::StatusOr<CheckedEdges> checked_edges(const char* op, const Handle& src, co
   return CheckedEdges{std::move(sources), std::move(destinations)};
 }
 
-const Dim& receiving_rows(const Handle& x, const Dim& out_size) {
+Dim receiving_rows(const Handle& x, const Dim& out_size) {
   return out_size.is_constant() && out_size.constant() < 1 ? leading_size(x) : out_size;
 }
 

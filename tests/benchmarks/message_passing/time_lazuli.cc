@@ -6,6 +6,7 @@
 #include <chrono>
 #include <fstream>
 #include <iostream>
+#include <numeric>
 #include <string>
 #include <vector>
 
@@ -21,7 +22,7 @@ Tensor read_input(int number) {
 template <typename Work>
 double median_microseconds(const Work& work, double seconds) {
   std::vector<double> times;
-  for (double total = 0; times.size() < 3 || total < seconds; total += times.back()) {
+  while (times.size() < 3 || std::reduce(times.begin(), times.end()) < seconds) {
     const auto start = std::chrono::steady_clock::now();
     work();
     times.push_back(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
