@@ -51,9 +51,12 @@ class MaskFollower {
     const bool starts_skipping = flow.premise && flow.premise->stage == number;
     if (!starts_skipping && std::ranges::all_of(loads, is_stored)) return true;
     classify(stage);
+    ExprList unreduced = loads;
     for (const ExprRef reduction : stage.subexpressions(exprs_, Kind::kReduce)) {
       const Loop& loop = reduction->loops.back();
-      if (std::erase_if(loads, [&](ExprRef load) { return walks_columns(load, loop); }) == 0) continue;
+      const auto is_reduced = [&](ExprRef load) { return walks_columns(load, loop); };
+      if (std::ranges::none_of(loads, is_reduced)) continue;
+      std::erase_if(unreduced, is_reduced);
       const Masked input = known_[reduction->inputs().front()];
       const ir::Combiner combiner = reduction->fold.combiner;
       const bool is_identity = (combiner == ir::Combiner::kMax && input == Masked::kMinusInfinity) ||
@@ -62,7 +65,7 @@ class MaskFollower {
       reaches_product = reaches_product || reduction->fold.of_products;
       flow.columns.insert(loop.id());
     }
-    return loads.empty() || (std::ranges::all_of(loads, is_in_step) && follow_map(stage));
+    return unreduced.empty() || (std::ranges::all_of(unreduced, is_in_step) && follow_map(stage));
   }
 
   MaskFlow flow;

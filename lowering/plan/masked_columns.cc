@@ -49,7 +49,7 @@ void test_premise(Workspace& workspace, std::vector<Stage>& stages, size_t share
   const BufferId flag = workspace.new_scratch(kInt32, 1, "whether masked columns have weight");
   stages.insert(stages.begin() + premise.stage, Stage{.writes = {{flag, 0, exprs.result(any, 0)}}});
   const Index widening = exprs.data(workspace.load(flag, 0), 0, 1) * whole.end;
-  window = {window.first - widening, min(window.end + widening, whole.end)};
+  window = {min(window.first, whole.end) - widening, min(window.end + widening, whole.end)};
 }
 
 void narrow_loops(Exprs& exprs, std::span<Stage> stages, const absl::flat_hash_set<VariableId>& columns,
@@ -60,6 +60,7 @@ void narrow_loops(Exprs& exprs, std::span<Stage> stages, const absl::flat_hash_s
     const Index end = window.end * tuning::kMaskedColumnUnit;
     loop.begin = max(min(window.first, window.end - 1), 0) * tuning::kMaskedColumnUnit;
     loop.end = exact_quotient(loop.end, tuning::kMaskedColumnUnit) ? end : min(loop.end, end);
+    loop.trips = std::min(loop.trips, static_cast<double>(loop.extent().upper_bound()));
     return loops;
   };
   Rewriter rewriter(exprs, [&](ExprRef expr) {

@@ -102,6 +102,8 @@ TEST(ContractionTest, AttentionSkipsTheColumnsThatAnIndexMaskRulesOut) {
            "%seen = ge %i, %j  %masked = select %seen, %scores, -1e9",
            // Under a finite mask, rows that see nothing weigh all columns alike.
            "%late = sub %i, 100  %seen = ge %late, %j  %masked = select %seen, %scores, -3e38",
+           // So do rows whose first visible column would lie far past the last.
+           "%far = mul %i, 3  %seen = ge %j, %far  %masked = select %seen, %scores, -1e9",
            // The first rows see nothing, and are NaN.
            "%late = sub %i, 100  %seen = ge %late, %j  %masked = select %seen, %scores, -inf",
        }) {
