@@ -1,8 +1,8 @@
 #include "lazuli/lowering/plan/cache_blocks.h"
 
 #include <algorithm>
-
 #include <cmath>
+
 #include "lazuli/lowering/plan/loops.h"
 #include "lazuli/lowering/plan/plan.h"
 #include "lazuli/lowering/plan/tuning.h"
@@ -34,7 +34,7 @@ std::optional<double> block_length(const Workspace& workspace, const Stage& stag
     const auto takes_lines = [&](ExprRef load) {
       return !load->depends_on(stage.loops[across].id()) && step_bytes(load) >= kCacheLine;
     };
-    const double fitting_lines = static_cast<double>(workspace.target.l1_bytes / kCacheLine) / 2;
+    const double fitting_lines = static_cast<double>(workspace.target.l1_bytes) / kCacheLine / 2;
     if (length > 2 * fitting_lines && std::ranges::any_of(streamed_loads(reduction), takes_lines))
       return fitting_lines;
     if (length * row_bytes <= tuning::kLargestPanelShare * cache) return std::nullopt;

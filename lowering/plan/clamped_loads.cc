@@ -48,12 +48,14 @@ ExprRef assume_guards(Exprs& exprs, ExprRef select) {
 }  // namespace
 
 std::optional<Unclamped> unclamp(const Exprs& exprs, const Index& address, VariableId variable) {
-  Unclamped parts{address};
-  while (exprs.stride_of(parts.dense, variable) != Index(1)) {
-    const auto moves = [&](const ir::Term& term) {
-      return exprs.depends_on(Index::sum_of(0, {term}), variable);
-    };
-    const auto terms = parts.dense.terms();
+  const auto moves = [&](const ir::Term& term) {
+    return exprs.depends_on(Index::sum_of(0, {term}), variable);
+  };
+  Index dense = address;
+  Shape lowest;  // The addresses at which the clamps take hold.
+  Shape highest;
+  while (exprs.stride_of(dense, variable) != Index(1)) {
+    const auto terms = dense.terms();
     const auto term = std::ranges::find_if(terms, moves);
     if (std::ranges::count_if(terms, moves) != 1 || term->coefficient != 1 || term->factors.size() != 1)
       return std::nullopt;
@@ -62,14 +64,14 @@ std::optional<Unclamped> unclamp(const Exprs& exprs, const Index& address, Varia
     const bool first_moves = exprs.depends_on(clamp->first, variable);
     const Index& bound = first_moves ? clamp->second : clamp->first;
     if (exprs.depends_on(bound, variable)) return std::nullopt;
-    parts.dense += (first_moves ? clamp->first : clamp->second) - Index(clamp);
-    // For now these hold the address at the bound, without the clamps further in.
-    (clamp->kind == Atom::Kind::kMax ? parts.rising : parts.falling)
-        .push_back(parts.dense - (first_moves ? clamp->first : clamp->second) + bound);
+    const Index rest = dense - Index(clamp);
+    (clamp->kind == Atom::Kind::kMax ? lowest : highest).push_back(rest + bound);
+    dense = rest + (first_moves ? clamp->first : clamp->second);
   }
-  if (parts.dense == address) return std::nullopt;
-  for (Index& lowest : parts.rising) lowest = parts.dense - lowest;
-  for (Index& highest : parts.falling) highest = highest - parts.dense;
+  if (dense == address) return std::nullopt;
+  Unclamped parts{dense};
+  for (const Index& low : lowest) parts.rising.push_back(dense - low);
+  for (const Index& high : highest) parts.falling.push_back(high - dense);
   return parts;
 }
 

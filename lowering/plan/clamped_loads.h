@@ -8,8 +8,8 @@ namespace lazuli::plan {
 // An address that equals `dense` wherever all the slacks are not negative.
 struct Unclamped {
   Index dense;
-  Shape rising;  // The slacks that rise with the variable,
-  Shape falling;
+  Shape rising;   // The slacks that rise with the variable,
+  Shape falling;  // and those that fall.
 };
 
 // Nothing unless the address is clamped, and else moves by 1 with the variable.

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 #include <ranges>
+
 #include "lazuli/lowering/plan/cache_blocks.h"
 #include "lazuli/lowering/plan/clamped_loads.h"
 #include "lazuli/lowering/plan/constant_panels.h"
@@ -394,8 +395,8 @@ Schedule CostModel::complete(std::vector<Tile> tiles) const {
   }
   if (stage_.kind == Stage::Kind::kScan) {
     const size_t scanned = std::ranges::find_if(stage_.loops, &Loop::ordered) - stage_.loops.begin();
-    double wait = (static_cast<int>(scanned) == vector_loop ? 1 : 3) *
-                  tuning::kAccumulatorLatency;  // Unless inner loops give other work.
+    // Inner loops give other work to fill the wait.
+    double wait = (static_cast<int>(scanned) == vector_loop ? 1 : 3) * tuning::kAccumulatorLatency;
     for (size_t i = scanned + 1; i < stage_.loops.size(); ++i) wait /= turns(schedule, i);
     const double prefix = has(uint64_t{1} << scanned, vector_loop)
                               ? std::log2(width) * registers(4, width) * 2 * tuning::kShuffle

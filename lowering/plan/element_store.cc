@@ -1,6 +1,7 @@
 // The stages that store nodes.
 #include <algorithm>
 
+#include "lazuli/ir/geometry.h"
 #include "lazuli/lowering/plan/element.h"
 #include "lazuli/lowering/plan/fold.h"
 
@@ -9,16 +10,13 @@ namespace {
 
 using ir::Attr;
 
-// Whether each loop, taken by rising stride, steps past all that the ones before it reach.
-bool addresses_are_distinct(const Exprs& exprs, const Index& address, std::vector<Loop> loops) {
-  const auto stride = [&](const Loop& loop) { return *exprs.stride_of(address, loop.id()); };
-  std::ranges::sort(loops, {}, [&](const Loop& loop) { return estimate(stride(loop)); });
-  Index reach = 0;
-  for (const Loop& loop : loops) {
-    if (!surely_less_equal(reach + 1, stride(loop))) return false;
-    reach += stride(loop) * (loop.extent() - 1);
+bool may_overlap(const Shape& sizes, const Shape& strides) {
+  ir::Geometry geometry;
+  for (size_t d = 0; d < sizes.size(); ++d) {
+    geometry.sizes.push_back(ir::Size(sizes[d]));
+    geometry.strides.push_back(ir::Size(strides[d]));
   }
-  return true;
+  return ir::overlap_of(geometry) != ir::Overlap::kNone;
 }
 
 void mark_ordered(std::vector<Loop>& loops, const Index& coordinate, bool ordered) {
@@ -58,7 +56,7 @@ Step ElementBuilder::update(const ir::Node& node, BufferId buffer) {
   if (node.op() == Op::kAsStridedUpdate) {
     address = node.index(Attr::kOffset);
     for (size_t d = 0; d < sizes.size(); ++d) address += position[d] * node.indices(Attr::kStrides)[d];
-    const bool overlaps = !addresses_are_distinct(exprs_, address, stage.loops);
+    const bool overlaps = may_overlap(sizes, node.indices(Attr::kStrides));
     for (Loop& loop : stage.loops) loop.ordered = overlaps;
   } else {
     Shape target;

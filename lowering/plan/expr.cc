@@ -1,6 +1,7 @@
 #include "lazuli/lowering/plan/expr.h"
 
 #include <algorithm>
+
 #include "lazuli/lowering/plan/tuning.h"
 
 namespace lazuli::plan {

@@ -36,7 +36,6 @@ bool is_free(const ir::Node& node) {
 bool gathers_rows(const ir::Node& node) {
   if (node.op() != Op::kGather || node.type().rank() < 2) return false;
   const int64_t last = node.type().rank() - 1;
-
   return node.ints(ir::Attr::kAlong).back() == last && node.type().shape[last] != 1;
 }
 
@@ -70,10 +69,10 @@ class Chooser : ElementBuilder {
     int readers = 0;
     double cost = 1;             // Of one element, with the operands that only this node reads.
     bool is_positional = false;  // It is integer arithmetic on positions, which folds into an index.
-    bool ends_reduction =
-        false;  // It is a reduction loop, or all that becomes of one: storing it costs nothing more.
-    bool repeats_rows =
-        false;  // It is computed from gathered rows, so it can be far larger than its sources.
+    // It is a reduction loop, or all that becomes of one: storing it costs nothing more.
+    bool ends_reduction = false;
+    // It is computed from gathered rows, so it can be far larger than its sources.
+    bool repeats_rows = false;
     int overwritten_at = INT32_MAX;
     int inlined_ops = 0;
     std::vector<Request> requests;

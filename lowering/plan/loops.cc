@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+
 #include "lazuli/lowering/plan/tuning.h"
 
 namespace lazuli::plan {

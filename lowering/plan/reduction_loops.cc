@@ -1,11 +1,11 @@
 #include "lazuli/lowering/plan/reduction_loops.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <ranges>
-
-#include <cmath>
 #include <utility>
+
 #include "lazuli/lowering/plan/fold.h"
 #include "lazuli/lowering/plan/loops.h"
 #include "lazuli/lowering/plan/shuffles.h"

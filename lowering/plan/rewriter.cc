@@ -68,8 +68,8 @@ ExprRef Rewriter::rebuild(const Expr& expr) {
       return expr.kind == Expr::Kind::kGuard ? exprs_.guard(index) : exprs_.index(index, expr.dtype);
     }
     case Expr::Kind::kApply: {
-      if (expr.op ==
-          Op::kSelect) {  // A decided branch is not rebuilt, which keeps a long concatenation cheap.
+      // A decided branch is not rebuilt, which keeps a long concatenation cheap.
+      if (expr.op == Op::kSelect) {
         const ExprRef condition = (*this)(expr.operands[0]);
         if (condition->kind == Expr::Kind::kConstant)
           return (*this)(expr.operands[condition->constant.bits() ? 1 : 2]);

@@ -1,6 +1,7 @@
 #include "lazuli/lowering/plan/stage.h"
 
 #include <algorithm>
+
 #include "lazuli/lowering/plan/tuning.h"
 
 namespace lazuli::plan {

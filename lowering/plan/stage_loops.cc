@@ -189,8 +189,7 @@ class StageNest {
     return tile;
   }
 
-  // For each reduction that a guard can make useless, an index that is negative if it does so for the whole
-  // tile.
+  // For each reduction that a guard can make useless, an index that is negative if the whole tile is so.
   absl::flat_hash_map<VariableId, Index> reductions_needed(const Stage& stage) {
     absl::flat_hash_map<VariableId, Index> needed;
     for (const auto& [reduction, slack] : guarded_reductions(stage.roots(exprs_))) {
