@@ -125,6 +125,51 @@ const Program kPrograms[] = {
       %indices = expand %i, [$a, $c]
       %y = scatter %table, %rows, %indices, dims=[0], along=[-1, 1]
       return %y)"},
+    {"FewOrNoUpdates", {3, 99, 3}, R"(
+      %table = parameter f32[$b, $c]  %i = parameter i32[$a, 1]  %rows = parameter f32[$a, $c]
+      %indices = expand %i, [$a, $c]
+      %later = slice %indices, starts=[1, 0], shape=[$a - 1, $c]
+      %updates = slice %rows, starts=[1, 0], shape=[$a - 1, $c]
+      %negated = neg %table
+      %y = scatter %negated, %updates, %later, dims=[0], along=[-1, 1], combiner=max
+      return %y)"},
+    {"MessagesThroughTwoIndices", {1500, 99, 40}, R"(
+      %x = parameter f32[$b, $c]  %names = parameter i32[$b, 1]  %from = parameter i64[$a, 1]  %to = parameter i32[$a, 1]
+      %named = gather %names, %from, dims=[0], along=[-1, 1]
+      %sources = expand %named, [$a, $c]  %destinations = expand %to, [$a, $c]
+      %messages = gather %x, %sources, dims=[0], along=[-1, 1]
+      %y = scatter %x, %messages, %destinations, dims=[0], along=[-1, 1], combiner=add
+      return %y)"},
+    {"RolledRowsOfPaddedIndices", {40, 99, 21}, R"(
+      %table = parameter f64[$b]  %i = parameter i32[$a, $c]
+      %head = slice %i, starts=[0, 0], shape=[$a, 1]  %tail = slice %i, starts=[0, 1], shape=[$a, $c - 1]
+      %rolled = concatenate %tail, %head, dim=1
+      %picked = gather %table, %rolled, dims=[0], along=[-1]
+      %one = constant f64[] 1
+      %y = pad %picked, %one, low=[0, 3], high=[1, 2]
+      return %y)"},
+    {"NestedLoopsThatExchangeState", {4, 70, 1}, R"(
+      %x = parameter f32[$a, $b]  %w = parameter f32[$a, $b]  %first = constant i32[] 0
+      %turns, %y, %z = while %first, %x, %w {
+        %n = parameter i32  %u = parameter f32[$a, $b]  %v = parameter f32[$a, $b]
+        %more = lt %n, 3
+        return %more
+      } {
+        %n = parameter i32  %u = parameter f32[$a, $b]  %v = parameter f32[$a, $b]
+        %last, %inner = while %n, %u {
+          %k = parameter i32  %s = parameter f32[$a, $b]
+          %more = lt %k, 2
+          return %more
+        } {
+          %k = parameter i32  %s = parameter f32[$a, $b]
+          %flipped = reverse %s, [1]  %twice = add %s, %s
+          %mixed = sub %flipped, %twice  %next = add %k, 1
+          return %next, %mixed
+        }
+        %next = add %n, 1
+        return %next, %v, %inner
+      }
+      return %y, %z)"},
 };
 
 std::string with_sizes(const Program& program, const std::vector<std::string>& sizes) {

@@ -4,6 +4,7 @@
 #include "lazuli/ir/interpreter.h"
 #include "lazuli/lowering/mlir/object.h"
 #include "lazuli/lowering/plan/plan.h"
+#include "lazuli/tests/lowering/plan/guarded_program.h"
 #include "lazuli/tests/support/random_graph.h"
 
 namespace lazuli::test {
@@ -31,6 +32,12 @@ Trial try_graph(const std::string& text, const ir::SymbolMap& sizes, double tole
   Trial trial{.counts = stats() - before};
   for (size_t i = 0; i < expected.size(); ++i)
     trial.difference += difference(actual[i], expected[i], tolerance);
+
+  uint64_t seed = std::hash<std::string>()(text);
+  for (const auto& [name, size] : sizes) seed += size.constant();
+  const GuardedProgram guarded(graph, cramped_target(seed));
+  trial.difference += guarded.difference_from(expected, arguments_for(*graph, sizes),
+                                              std::vector(expected.size(), tolerance));
 
   const auto plan = plan_of(text, lowering::host_target());
   trial.temporary_bytes = plan->arena_bytes.upper_bound();

@@ -26,6 +26,7 @@ struct Trial {
   std::string plan;
 };
 
+// `difference` also covers a GuardedProgram for a cramped target, which the text and sizes pick.
 Trial try_graph(const std::string& text, const ir::SymbolMap& sizes = {}, double tolerance = 0);
 
 }  // namespace lazuli::test
