@@ -1,7 +1,10 @@
 // Optimizers, gradient clipping and initializers.
 #pragma once
 
+#include <span>
+#include <string>
 #include <utility>
+#include <vector>
 
 #include "lazuli/compiler/lazy/gradients.h"
 
@@ -36,6 +39,12 @@ class Optimizer {
     Parameters(std::initializer_list<Tensor> list) : Parameters(TensorVector(list)) {}
   };
 
+  struct Update {
+    Tensor parameter;
+    Tensor gradient;
+    TensorList slots;
+  };
+
   // Each parameter gets a tensor of zeros for each of `slots`.
   Optimizer(const char* name, Parameters parameters, double learning_rate,
             const std::vector<std::string>& slots);
@@ -45,8 +54,8 @@ class Optimizer {
   const Tensor& learning_rate() const;
 
  private:
-  // Writes the new values of one parameter and its slots.
-  virtual void update(const Tensor& parameter, const Tensor& gradient, TensorList slots) const = 0;
+  // Writes the new values of the parameters and their slots.
+  virtual void apply(std::span<const Update> updates) const = 0;
   void record_step(TensorList gradients);
   TensorVector changing_tensors() const;
 
@@ -68,7 +77,7 @@ class Sgd : public Optimizer {
   explicit Sgd(Parameters parameters, SgdOptions options = {});
 
  private:
-  void update(const Tensor& parameter, const Tensor& gradient, TensorList slots) const override;
+  void apply(std::span<const Update> updates) const override;
 
   SgdOptions options_;
 };
@@ -87,7 +96,7 @@ class Adam : public Optimizer {
   explicit Adam(Parameters parameters, AdamOptions options = {});
 
  private:
-  void update(const Tensor& parameter, const Tensor& gradient, TensorList slots) const override;
+  void apply(std::span<const Update> updates) const override;
 
   AdamOptions options_;
 };

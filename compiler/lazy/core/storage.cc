@@ -61,6 +61,7 @@ void Storage::modify_own(absl::FunctionRef<NodeRef(NodeRef)> write) {
     const NodeRef old_value = load_own();
     NodeRef next = write(old_value);
     if (next == old_value) return;
+    if (Tape* tape = Tape::current()) tape->note_write(*old_value, *next);
     next->was_written.store(true, std::memory_order_relaxed);
     old_value->was_overwritten.store(true, std::memory_order_relaxed);
     if (replace(old_value.get(), std::move(next))) return;

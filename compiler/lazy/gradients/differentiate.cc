@@ -17,6 +17,7 @@ class Derivation {
     owns_tape_ = scope.is_outermost();
     results = function(take_parameters(parameters));
     for (const Tensor& result : results) values_.push_back(result.defined() ? read(result) : NodeRef());
+    if (owns_tape_) written_state_ = tape_->take_written_state();
   }
 
   void require_loss() const {
@@ -56,6 +57,7 @@ class Derivation {
   }
 
   size_t result_count() const { return values_.size(); }
+  const NodeRefs& written_state() const { return written_state_; }
 
  private:
   struct Parameter {
@@ -106,6 +108,7 @@ class Derivation {
   Tape::Slot first_slot_ = 0;
   std::vector<Parameter> parameters_;
   NodeRefs values_;  // Of the results; null for one that is undefined.
+  NodeRefs written_state_;
 };
 
 Derived derive(VectorFunction function, TensorList parameters) {
@@ -128,9 +131,12 @@ ResultsAndGradients differentiate(VectorFunction function, TensorList parameters
   const int64_t result_count = std::ssize(all);
   for (Tensor& gradient : derivation.pull_back({ones_like(all[0])}, /*is_last=*/true))
     all.push_back(std::move(gradient));
+  const int64_t count = std::ssize(all);
+  // Left pending, running statistics would keep the activations of several steps alive.
+  for (const NodeRef& value : derivation.written_state()) all.push_back(TensorState::holding(value));
   // Reading one of them then runs both passes as one program, once, and a failed check spoils every gradient.
   all = evaluated_together(all);
-  return {{all.begin(), all.begin() + result_count}, {all.begin() + result_count, all.end()}};
+  return {{all.begin(), all.begin() + result_count}, {all.begin() + result_count, all.begin() + count}};
 }
 
 }  // namespace lazuli::lazy

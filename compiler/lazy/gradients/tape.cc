@@ -92,6 +92,12 @@ void Tape::check_writable(const Storage& storage) {
 
 bool Tape::is_in_body() const { return Trace::current() != trace_; }
 
+NodeRefs Tape::take_written_state() {
+  std::erase_if(written_,
+                [](const NodeRef& value) { return !value->is_pending() || value->counts().holders == 0; });
+  return std::exchange(written_, {});
+}
+
 Tape::Slot Tape::append(Entry entry) {
   entries_.push_back(std::move(entry));
   return next_slot() - 1;

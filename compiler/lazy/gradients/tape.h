@@ -48,6 +48,12 @@ class Tape : public std::enable_shared_from_this<Tape> {
   // Throws if the open tape has frozen it.
   static void check_writable(const Storage& storage);
 
+  void note_write(const Node& old_value, Node& next) {
+    if (is_connected(next) && !is_connected(old_value)) written_.emplace_back(next);
+  }
+  // The pending values, such as running statistics, that were written to storage that still has them.
+  NodeRefs take_written_state();
+
   // A node with this value, which takes the next slot.
   NodeRef add_parameter(NodeRef value);
   // Nodes with these values, whose gradients reach `sources` by the rule.
@@ -97,6 +103,7 @@ class Tape : public std::enable_shared_from_this<Tape> {
   uint32_t id_ = 0;
   const Trace* trace_ = nullptr;
   const char* last_break_ = nullptr;
+  NodeRefs written_;
   std::deque<Entry> entries_;  // An inner backward pass appends while it reads.
 };
 

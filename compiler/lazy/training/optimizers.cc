@@ -4,7 +4,7 @@
 
 #include "lazuli/compiler/lazy/from_data.h"
 #include "lazuli/compiler/lazy/functions.h"
-#include "lazuli/compiler/lazy/ops/rules.h"
+#include "lazuli/compiler/lazy/ops/pointwise.h"
 #include "lazuli/compiler/lazy/training.h"
 
 namespace lazuli {
@@ -27,6 +27,11 @@ void require_decay_rate(const char* what, double value) {
 
 Tensor with_decay(const Tensor& gradient, const Tensor& parameter, double weight_decay) {
   return weight_decay != 0 ? gradient.add(parameter, weight_decay) : gradient;
+}
+
+const Tensor& update_average(const Tensor& average, const Tensor& next, double decay) {
+  return average.copy_(pointwise("Adam", kFloats, {average, next, 1 - decay},
+                                 [](In old, In x, In share) { return old + (x - old) * share; }));
 }
 
 }  // namespace
@@ -98,10 +103,12 @@ void Optimizer::record_step(TensorList gradients) {
   inputs.push_back(step_count() + 1);
   inputs = evaluated_together(inputs);
   step_count().copy_(inputs.back());
+  std::vector<Update> updates;
   for (size_t i = 0; i < parameters_.size(); ++i) {
     const Tensor& parameter = parameters_[i].second;
-    update(parameter, inputs[i].to(math_dtype(parameter.dtype())), slots_[i]);
+    updates.push_back({parameter, inputs[i].to(math_dtype(parameter.dtype())), slots_[i]});
   }
+  apply(updates);
 }
 
 void Optimizer::load_state(const NamedTensors& saved) {
@@ -124,13 +131,15 @@ Sgd::Sgd(Parameters parameters, SgdOptions options)
   if (options.nesterov && options.momentum == 0) fail("Sgd: nesterov needs a momentum");
 }
 
-void Sgd::update(const Tensor& parameter, const Tensor& gradient, TensorList slots) const {
-  Tensor direction = with_decay(gradient, parameter, options_.weight_decay);
-  if (!slots.empty()) {
-    const Tensor& velocity = slots[0].copy_(direction.add(slots[0], options_.momentum));
-    direction = options_.nesterov ? direction.add(velocity, options_.momentum) : velocity;
+void Sgd::apply(std::span<const Update> updates) const {
+  for (const auto& [parameter, gradient, slots] : updates) {
+    Tensor direction = with_decay(gradient, parameter, options_.weight_decay);
+    if (!slots.empty()) {
+      const Tensor& velocity = slots[0].copy_(direction.add(slots[0], options_.momentum));
+      direction = options_.nesterov ? direction.add(velocity, options_.momentum) : velocity;
+    }
+    parameter.addcmul_(direction, learning_rate(), -1);
   }
-  parameter.sub_(direction * learning_rate());
 }
 
 Adam::Adam(Parameters parameters, AdamOptions options)
@@ -142,17 +151,23 @@ Adam::Adam(Parameters parameters, AdamOptions options)
   not_negative("Adam", "the weight decay", options.weight_decay);
 }
 
-void Adam::update(const Tensor& parameter, const Tensor& gradient, TensorList slots) const {
+void Adam::apply(std::span<const Update> updates) const {
+  // The averages start at 0, so they are too small by 1 - beta^steps. Correcting that here spares each
+  // element.
+  const Tensor root_of_bias = (1 - pow(options_.beta2, step_count())).sqrt();
+  const Tensor rate = learning_rate() * root_of_bias / (1 - pow(options_.beta1, step_count()));
+  const Tensor eps = root_of_bias * options_.eps;
   const bool shrinks = options_.decoupled_weight_decay;
-  const Tensor g = with_decay(gradient, parameter, shrinks ? 0 : options_.weight_decay);
-  const Tensor& mean = slots[0].lerp_(g, 1 - options_.beta1);
-  const Tensor& mean_square = slots[1].lerp_(g * g, 1 - options_.beta2);
-  // The averages start at 0, so they are too small by these factors.
-  const auto bias = [&](double beta) { return 1 - pow(beta, step_count()); };
-  const Tensor size = mean_square.sqrt() * bias(options_.beta2).rsqrt() + options_.eps;
-  const Tensor change = mean / size * (learning_rate() / bias(options_.beta1));
-  parameter.sub_(shrinks ? change + parameter.to(g.dtype()) * (learning_rate() * options_.weight_decay)
-                         : change);
+  const Tensor shrinkage = learning_rate() * options_.weight_decay;
+  for (const auto& [parameter, gradient, slots] : updates) {
+    const Tensor g = with_decay(gradient, parameter, shrinks ? 0 : options_.weight_decay);
+    const Tensor& mean = update_average(slots[0], g, options_.beta1);
+    const Tensor& mean_square = update_average(slots[1], g * g, options_.beta2);
+    const Tensor change =
+        pointwise("Adam", kFloats, {mean, mean_square, rate, eps},
+                  [](In m, In v, In step, In least) { return m * step / (ir::sqrt(v) + least); });
+    parameter.sub_(shrinks ? change.addcmul(parameter, shrinkage) : change);
+  }
 }
 
 Tensor clip_grad_norm_(TensorList gradients, double max_norm) {

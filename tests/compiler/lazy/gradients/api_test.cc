@@ -241,6 +241,8 @@ TEST(GradientTest, KinksAndTiesFollowPyTorch) {
   EXPECT_SLOPES(std::get<0>(x.max(0)), ({3, 3, 1}), ({1, 0, 0}));
   EXPECT_SLOPES(max_pool1d(x, 2), ({{3, 3, 1, 1}}), ({{1, 0, 1, 0}}));
   EXPECT_SLOPES(std::get<0>(x.cummax(0)), ({1, 1, 0}), ({1, 2, 0}));
+  EXPECT_SLOPES(ones({2}).index_reduce(0, longs({0, 0, 1}), x, "amax", false), ({3, 3, -kInf}),
+                ({0.5, 0.5, 1}));
   EXPECT_SLOPES(x.maximum(ones({})), ({0, 1, 2}), ({0, 0.5, 1}));
   EXPECT_SLOPES(x.clamp(0, 1), ({0, 0.5, 1}), ({0, 1, 0}));
   EXPECT_SLOPES(hardswish(x) + softshrink(x, 3), ({-3, 3}), ({0, 1}));

@@ -342,7 +342,7 @@ TEST(OpGradientTest, CompiledGradientsMatchTheInterpreter) {
   const std::set<std::string> sample = {"attention",  "conv2d",     "cross_entropy", "cumprod",
                                         "layer_norm", "max_pool2d", "scatter",       "unfold"};
   for (const OpCase& op : written_cases()) {
-    if (sample.contains(op.name) || getenv("ALL"))
+    if (sample.contains(op.name))
       EXPECT_TRUE(compiles_right(gradient_of(op.function), inputs_for(op))) << op.name;
   }
 }

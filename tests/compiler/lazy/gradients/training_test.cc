@@ -62,6 +62,35 @@ TEST_F(TrainingTest, AChangingBatchSizeStopsCompiling) {
   EXPECT_LE(meter.compiles(), 4);
 }
 
+TEST_F(TrainingTest, RunningStatisticsAndDropoutStopCompiling) {
+  const Tensor mean = zeros({8});
+  const Tensor variance = ones({8});
+  const auto loss = [&](const NamedTensors& p) {
+    const Tensor hidden =
+        batch_norm(linear(points_, p.at("hidden")), {}, {}, mean, variance, true, 0.1, 1e-5);
+    return cross_entropy_loss(linear(dropout(hidden, 0.1, true), p.at("out")), labels_);
+  };
+  Sgd sgd(weights_);
+  const Meter meter;
+  for (int step = 0; step < 60; ++step) sgd.step(grad(loss, weights_));
+  EXPECT_LE(meter.compiles(), 2);
+  EXPECT_LE(meter.reading().pending_nodes, 0);
+}
+
+TEST_F(TrainingTest, AnUpdateByHandStopsCompiling) {
+  const auto loss = [&](const Tensor& w) { return cross_entropy_loss(linear(points_, w), labels_); };
+  Tensor w = blank({2, 2});
+  const Meter meter;
+  float last = 1;
+  for (int step = 0; step < 30; ++step) {
+    const auto [value, gradient] = value_and_grad(loss, w);
+    w = w - gradient * 0.1;
+    EXPECT_LT(value.item<float>(), last);
+    last = value.item<float>();
+  }
+  EXPECT_LE(meter.compiles(), 4);
+}
+
 TEST_F(TrainingTest, ABadLabelThrowsAndChangesNothing) {
   Adam adam(weights_);
   const auto compiled = compile([&](const Tensor& labels) { return take_step(adam, points_, labels); });

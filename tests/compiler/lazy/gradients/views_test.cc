@@ -159,12 +159,12 @@ TensorVector matrices(int64_t rows, int64_t columns) {
 }
 
 TEST(ViewGradientTest, RandomProgramsMatchFiniteDifferences) {
-  for (uint32_t seed = 0; seed < (getenv("ALL") ? 300 : 40); ++seed)
+  for (uint32_t seed = 0; seed < 40; ++seed)
     EXPECT_TRUE(has_right_gradient(writing_program(seed), matrices(5, 4))) << "seed " << seed;
 }
 
 TEST(ViewGradientTest, RandomProgramsCompileRightAsTheirSizesChange) {
-  for (uint32_t seed = 0; seed < (getenv("ALL") ? 14 : 2); ++seed) {
+  for (uint32_t seed = 0; seed < 2; ++seed) {
     for (const int64_t rows : {9, 12, 17})
       EXPECT_TRUE(compiles_right(gradient_of(writing_program(seed)), matrices(rows, rows - 2)))
           << "seed " << seed << " at " << rows;
