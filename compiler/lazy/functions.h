@@ -15,8 +15,11 @@ namespace lazuli {
 
 using std::nullopt;
 
-// Ops record no gradients, so these have nothing to switch off.
-struct [[maybe_unused]] NoGradGuard {};
+// Outside grad() and vjp() these have nothing to switch off. Inside they throw, since detach() does their
+// job.
+struct [[maybe_unused]] NoGradGuard {
+  NoGradGuard();
+};
 using InferenceMode = NoGradGuard;
 
 inline void set_num_threads(int count) { set_thread_count(count); }

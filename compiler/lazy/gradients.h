@@ -10,6 +10,7 @@
 
 #include <absl/functional/function_ref.h>
 
+#include <concepts>
 #include <functional>
 #include <map>
 #include <memory>
@@ -24,6 +25,10 @@
 namespace lazuli {
 
 using NamedTensors = std::map<std::string, Tensor>;
+
+template <typename T>
+concept ParameterSet =
+    std::same_as<T, Tensor> || std::same_as<T, TensorVector> || std::same_as<T, NamedTensors>;
 
 namespace lazy {
 
@@ -89,7 +94,7 @@ auto flattened(Function& function, const Parameters& parameters, std::optional<R
 
 // The function's result and its gradient. The function returns one float, or a tuple, pair or vector that
 // starts with one; the rest of that is auxiliary, and is only passed on.
-template <typename Function, typename Parameters = TensorVector>
+template <typename Function, ParameterSet Parameters = TensorVector>
 auto value_and_grad(Function&& function, const Parameters& parameters) {
   std::optional<lazy::ResultOf<Function, Parameters>> result;
   const auto [results, gradients] =
@@ -98,14 +103,14 @@ auto value_and_grad(Function&& function, const Parameters& parameters) {
                    lazy::with_tensors(parameters, gradients));
 }
 
-template <typename Function, typename Parameters = TensorVector>
+template <typename Function, ParameterSet Parameters = TensorVector>
 Parameters grad(Function&& function, const Parameters& parameters) {
   return value_and_grad(function, parameters).second;
 }
 
 // The function's result, and a function that maps a gradient for each tensor in it to the gradient of the
 // parameters. That one may be called any number of times. An undefined tensor stands for no gradient.
-template <typename Function, typename Parameters = TensorVector>
+template <typename Function, ParameterSet Parameters = TensorVector>
 auto vjp(Function&& function, const Parameters& parameters) {
   using Result = lazy::ResultOf<Function, Parameters>;
   std::optional<Result> result;

@@ -2,7 +2,6 @@
 #include <cmath>
 
 #include "lazuli/ir/autodiff/rules.h"
-#include "lazuli/ir/interpreter/arithmetic.h"
 #include "lazuli/ir/library/elements.h"
 
 namespace lazuli::ir::autodiff {
@@ -96,18 +95,16 @@ void pull_back_assignment(Step& step, const Places& places) {
   });
 }
 
-// A tie is split evenly. A target that only holds the combiner's identity takes no part in one.
+// A tie is split evenly. A target that holds the identity only stands for "no update yet", and joins no tie.
 void pull_back_scattered_extreme(Step& step, const Places& places) {
-  const Handle target = step.operand(0);
+  const Handle target_wins = eq(step.operand(0), step.result());
+  const bool is_max = step.node().combiner() == Combiner::kMax;
+  const Handle target_ties = target_wins & ne(step.operand(0), is_max ? -INFINITY : INFINITY);
   const Handle update_wins = eq(step.operand(1), places.read(step.result()));
-  const Handle none = step.builder().full(0, {kInt32, target.shape()});
-  const Handle tied_updates = places.merge(none, convert(update_wins, kInt32), Combiner::kAdd);
-  const Handle takes_part =
-      ne(target, identity_of(step.node().combiner(), target.dtype())) | eq(tied_updates, 0);
-  const Handle target_wins = eq(target, step.result()) & takes_part;
-  const Handle ties = tied_updates + convert(target_wins, kInt32);
-  const Handle share = step.gradient() / convert(maximum(ties, 1), target.dtype());
-  step.give(0, select(target_wins, share, 0));
+  const Handle ties =
+      places.merge(convert(target_ties, kInt32), convert(update_wins, kInt32), Combiner::kAdd);
+  const Handle share = step.gradient() / convert(maximum(ties, 1), step.result().dtype());
+  step.give(0, select(target_ties | (target_wins & eq(ties, 0)), share, 0));
   step.give(1, select(update_wins, places.read(share), 0));
 }
 

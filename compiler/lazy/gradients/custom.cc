@@ -122,6 +122,11 @@ void lazy::require_no_gradient(const char* op, const Tensor& x) {
   if (carries_gradient(x)) fail("%s: it has no gradient; detach() its operand, or use custom_gradient", op);
 }
 
+NoGradGuard::NoGradGuard() {
+  if (is_differentiating())
+    fail("NoGradGuard: it cannot switch gradients off; detach() the tensors that need none");
+}
+
 Tensor Tensor::detach() const {
   if (!carries_gradient(*this)) return alias();
   // It cannot share the storage, whose value has a history; so a write to it, which would be lost, is

@@ -14,10 +14,9 @@ class Derivation {
       : op_(op) {
     const Tape::Scope scope;
     tape_ = scope.tape();
-    owns_tape_ = scope.is_outermost();
     results = function(take_parameters(parameters));
     for (const Tensor& result : results) values_.push_back(result.defined() ? read(result) : NodeRef());
-    if (owns_tape_) written_state_ = tape_->take_written_state();
+    if (scope.is_outermost()) written_state_ = tape_->take_written_state();
   }
 
   void require_loss() const {
@@ -37,7 +36,7 @@ class Derivation {
         op_);
   }
 
-  // With `is_last`, it cannot be called again.
+  // With `is_last`, it cannot be called again, so the tape is emptied unless another derivation shares it.
   TensorVector pull_back(TensorList result_gradients, bool is_last) const {
     std::vector<Tape::Seed> seeds;
     for (size_t i = 0; i < result_gradients.size(); ++i) {
@@ -50,7 +49,7 @@ class Derivation {
       seeds.push_back({tape_->slot_of(*values_[i]), read(gradient.to(values_[i]->dtype))});
     }
     const NodeRefs sums =
-        tape_->pull_back(first_slot_, std::ssize(parameters_), seeds, is_last && owns_tape_);
+        tape_->pull_back(first_slot_, std::ssize(parameters_), seeds, is_last && tape_.use_count() == 1);
     TensorVector gradients;
     for (size_t i = 0; i < sums.size(); ++i) gradients.push_back(gradient_of(parameters_[i], sums[i]));
     return gradients;
@@ -104,7 +103,6 @@ class Derivation {
 
   const char* op_;
   std::shared_ptr<Tape> tape_;
-  bool owns_tape_ = false;
   Tape::Slot first_slot_ = 0;
   std::vector<Parameter> parameters_;
   NodeRefs values_;  // Of the results; null for one that is undefined.

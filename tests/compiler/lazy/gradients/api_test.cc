@@ -186,6 +186,33 @@ TEST(GradientTest, OneCompileServesBoundedDims) {
   EXPECT_EQ(meter.compiles(), 0);
 }
 
+TEST(GradientTest, LayersAndLoopsTakeBoundedDims) {
+  const auto loss = [](const TensorVector& p) {
+    const Tensor features =
+        max_pool1d(conv1d(p[0], p[1], {}, 2, 1), 2) + avg_pool1d(conv1d(p[0], p[1], {}, 2, 1), 2);
+    const Tensor mixed = scaled_dot_product_attention(features, features, features, {}, 0, false, 1.0);
+    return iterated(mixed, longs(2), [](const Tensor& x) { return x.sin(); }).logsumexp(-1).mean();
+  };
+  const auto gradients = [&](const TensorVector& p) { return grad(loss, p); };
+  const auto compiled = compile(gradients, {{symbol("batch", 1, 8), 2, symbol("length", 4, 64)}, {3, 2, 3}});
+  for (const Ints& shape : {Ints{1, 2, 4}, Ints{3, 2, 13}}) {
+    const TensorVector p = {random_doubles(shape, 1), random_doubles({3, 2, 3}, 2)};
+    const TensorVector expected = interpreted(gradients, p)(p);
+    EXPECT_THAT(compiled(p), ElementsAre(matches(expected[0]), matches(expected[1])));
+  }
+}
+
+TEST(GradientTest, APullbackOutlivesTheGradientAroundIt) {
+  std::function<Tensor(const Tensor&)> pull_back;
+  const auto function = [&](const Tensor& x) {
+    Tensor y;
+    std::tie(y, pull_back) = vjp(sum_of_squares, x);
+    return y;
+  };
+  EXPECT_THAT(grad(function, floats(3)), is_floats(6));
+  EXPECT_THAT(pull_back(floats(10)), is_floats(60));
+}
+
 TEST(GradientTest, ACompiledFunctionCanBeDifferentiated) {
   const auto square = compile([](const Tensor& x) { return x * x; });
   EXPECT_THAT(square(floats(3)), is_floats(9));
@@ -204,6 +231,11 @@ TEST(GradientTest, WhatHasNoGradientIsAnErrorThatNamesTheOp) {
                  "grad: view: bitcast");
   EXPECT_REFUSED(grad([](const Tensor& a) { return special::zeta(a + 1, 2).sum(); }, x),
                  "zeta: it has no gradient with respect to s");
+  const auto guarded = [](const Tensor& a) {
+    const NoGradGuard guard;
+    return a.sum();
+  };
+  EXPECT_REFUSED(grad(guarded, x), "NoGradGuard: it cannot switch gradients off");
   const auto on_another_thread = [](const Tensor& a) {
     std::jthread([&] { EXPECT_REFUSED(a * 2, "mul: another thread is differentiating this tensor"); }).join();
     return a.sum();

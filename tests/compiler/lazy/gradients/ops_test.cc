@@ -33,7 +33,7 @@ const Ints kImages = {2, 4, 5, 6};
 Tensor rows() { return longs({2, 0, 2}); }
 Tensor places() { return longs({{1, 1, 3}, {0, 2, 0}}); }
 Tensor checkered() { return (arange(12) % 2 == 0).view({3, 4}); }
-Tensor invertible(const Tensor& a) { return a + eye(3, kFloat64) * 7; }
+Tensor invertible(const Tensor& a) { return a + eye(3, a.dtype()) * 7; }
 Tensor definite(const Tensor& a) { return invertible(a.matmul(a.mT())); }
 Tensor probabilities(const Tensor& x) { return x.sigmoid(); }
 
@@ -216,6 +216,7 @@ std::map<std::string, OpCase> table_rows() {
     return x.name(rest...);                                                                            \
   });
 #include "lazuli/compiler/lazy/ops/table.h"
+#include "lazuli/compiler/lazy/record.h"
 #undef LAZULI_WRITING_OP
 #undef LAZULI_OP
   return rows;
@@ -320,6 +321,16 @@ TEST(OpGradientTest, TheWrittenCasesMatchFiniteDifferences) {
   for (const OpCase& op : written_cases()) {
     SCOPED_TRACE(op.name);
     EXPECT_TRUE(has_two_right_gradients(op.function, inputs_for(op)));
+  }
+}
+
+TEST(OpGradientTest, HalvesHaveGradientsOfTheirOwnDType) {
+  for (const OpCase& op : written_cases()) {
+    SCOPED_TRACE(op.name);
+    TensorVector halves;
+    for (const Ints& shape : op.shapes) halves.push_back(zeros(shape, kBFloat16));
+    const lazy::Traced traced = lazy::trace("halves", halves, gradient_of(op.function));
+    for (const ir::Output& output : traced.body->graph->outputs()) EXPECT_EQ(output.value.dtype(), kBFloat16);
   }
 }
 
