@@ -19,7 +19,7 @@ constexpr Rule kRules[] = {
     shrink_uniform_literal, narrow_elementwise,    merge_views,         fold_constants,
     apply_identities,       decide_by_range,       expand_power,        fix_window_starts,
     slice_regular_gather,   slice_regular_scatter, drop_unit_reduction, accumulate_in_f32,
-    resolve_control,        write_interior_pad,    drop_gradient_mark,
+    resolve_control,        write_interior_pad,    drop_gradient_mark,  scatter_along_iota,
 };
 
 // A replacement is simplified in turn, to this depth. The limit bounds the work for each node.

@@ -161,6 +161,15 @@ Handles update_at_scalars(const Match& match, const std::vector<Coordinate>& coo
   return {dynamic_update_slice(target, select(is_inside, combined, old), starts)};
 }
 
+// The dim along which an index is 0, 1, 2 and so on, whatever the other coordinates; or -1.
+int64_t counted_dim(const Affine* index) {
+  if (index == nullptr || index->base != 0) return -1;
+  const Ints& strides = index->strides;
+  const auto unit = std::ranges::find(strides, 1);
+  const bool others_are_zero = std::ranges::count(strides, 0) + 1 == std::ssize(strides);
+  return unit != strides.end() && others_are_zero ? unit - strides.begin() : -1;
+}
+
 // The clamped start of a window that can move by `room`, if that is known.
 std::optional<Index> known_start(const Match& match, const Value& start, const Index& room) {
   if (room == 0 && !match.facts().can_fail(start)) return 0;
@@ -226,6 +235,26 @@ Handles slice_regular_scatter(const Match& match) {
   const Handle old = slice(target, window->starts, window->shape, window->steps);
   const Handle combined = combine(match.node(), old, arrange_updates(updates, *window));
   return {write_slice(target, combined, window->starts, window->steps)};
+}
+
+Handles scatter_along_iota(const Match& match) {
+  if (match.op() != Op::kScatter || match.node().combiner() == Combiner::kCustom) return {};
+  const Node& node = match.node();
+  Ints dims = node.ints(Attr::kDims);
+  Ints along = node.ints(Attr::kAlong);
+  if (dims.size() < 2) return {};
+  Handles indices;
+  for (const Value& index : node.operands().last(dims.size())) indices.push_back(match.handle(index));
+  for (int64_t j = 0; j < std::ssize(dims); ++j) {
+    const int64_t counted = counted_dim(match.facts().affine(node.operand(2 + j)));
+    if (counted == -1 || along[dims[j]] != -1 || std::ranges::count(along, counted) > 0) continue;
+    if (!surely_less_equal(indices[j].shape()[counted], node.operand(0).shape()[dims[j]])) continue;
+    along[dims[j]] = counted;
+    dims.erase(dims.begin() + j);
+    indices.erase(indices.begin() + j);
+    return {scatter(match.operand(0), match.operand(1), indices, dims, along, node.combiner())};
+  }
+  return {};
 }
 
 }  // namespace lazuli::passes

@@ -47,6 +47,9 @@ ir::Handles fix_window_starts(const Match& match);
 ir::Handles slice_regular_gather(const Match& match);
 // Such a scatter is a view-update.
 ir::Handles slice_regular_scatter(const Match& match);
+// Where one of a scatter's indices only counts along a dim, it runs along that dim, which threads can then
+// share.
+ir::Handles scatter_along_iota(const Match& match);
 
 // reductions.cc
 

@@ -68,6 +68,20 @@ TEST_F(IndexingTest, ScatterAtARunTimeScalarStillDrops) {
   }
 }
 
+TEST_F(IndexingTest, ScatterRunsAlongAnIndexThatCounts) {
+  const Handle updates = input(kFloat32, {3, 2});
+  const Handle columns = input(kInt32, {3, 2}, {4, 4, -1, 0, 5, 2});
+  const Handle rows = builder_.iota({kInt32, {3, 2}}, 0);
+  const auto into = [&](int64_t height, const Handle& row_index) {
+    return optimized({scatter(input(kFloat32, {height, 5}), updates, {row_index, columns}, {0, 1}, {-1, -1},
+                              Combiner::kAdd)});
+  };
+  EXPECT_EQ(into(3, rows), "scatter");
+  EXPECT_EQ(into(4, rows), "scatter");
+  EXPECT_THAT(into(2, rows), testing::HasSubstr("iota"));
+  EXPECT_THAT(into(4, rows + 1), testing::HasSubstr("iota"));
+}
+
 TEST_F(IndexingTest, RandomRegularIndicesKeepTheirMeaning) {
   std::mt19937 random(1);
   const auto between = [&](int low, int high) { return low + static_cast<int>(random() % (high - low + 1)); };
