@@ -53,6 +53,8 @@ int common_loops(const Stage& a, const Stage& b) {
   return static_cast<int>(std::ranges::mismatch(a.loops, b.loops, can_share).in1 - a.loops.begin());
 }
 
+size_t op_count(const Exprs& exprs, const Stage& stage) { return post_order(stage.roots(exprs)).size(); }
+
 // Computes `later` in the body of `earlier`, where it takes that one's values from registers.
 bool merge_into(Exprs& exprs, Stage& earlier, Stage later) {
   if (earlier.kind != Stage::Kind::kMap || later.kind != Stage::Kind::kMap) return false;
@@ -82,7 +84,7 @@ bool merge_into(Exprs& exprs, Stage& earlier, Stage later) {
   later.rewrite(forwarder);
   Stage merged = earlier;
   merged.writes.insert(merged.writes.end(), later.writes.begin(), later.writes.end());
-  if (post_order(merged.roots(exprs)).size() > tuning::kMostMergedOps) return false;
+  if (op_count(exprs, merged) > tuning::kMostMergedOps) return false;
   earlier = std::move(merged);
   return true;
 }
@@ -142,8 +144,14 @@ double work_of(const Exprs& exprs, std::span<const Stage> stages) {
   return work;
 }
 
+bool has_room(const Exprs& exprs, const Step& kernel, const Stage& stage) {
+  size_t ops = op_count(exprs, stage);
+  for (const Stage& member : kernel.stages) ops += op_count(exprs, member);
+  return kernel.stages.size() < tuning::kMostStagesInKernel && ops <= tuning::kMostOpsInKernel;
+}
+
 bool join_kernel(const Workspace& workspace, Step& kernel, const Stage& stage) {
-  if (kernel.stages.size() == tuning::kMostStagesInKernel) return false;
+  if (!has_room(workspace.exprs, kernel, stage)) return false;
   int depth = common_loops(kernel.stages.front(), stage);
   if (kernel.stages.size() > 1) depth = std::min(depth, kernel.shared_loops);
   for (; depth > 0; --depth) {

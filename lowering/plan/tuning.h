@@ -28,6 +28,7 @@ inline constexpr int kMostOpsInStage = 320;
 inline constexpr size_t kMostMergedOps = 400;
 inline constexpr size_t kMostMergedWrites = 12;
 inline constexpr size_t kMostStagesInKernel = 16;
+inline constexpr size_t kMostOpsInKernel = 1200;
 inline constexpr int64_t kMostUnrolledOperations = 640;
 inline constexpr int kMostTinyCopies = 16;
 inline constexpr size_t kMostRowsInUnrolledSteps = 8;

@@ -126,5 +126,13 @@ TEST(FusionTest, ALongChainIsCutIntoKernelsOfBoundedSize) {
   EXPECT_LE(trial.counts.kernels_run, 20);
 }
 
+TEST(FusionTest, StagesStopSharingLoopsOnceTheirKernelIsLarge) {
+  std::string text = "%v0 = parameter f32[16, 8]\n";
+  for (int i = 1; i <= 1500; ++i) absl::StrAppendFormat(&text, "%%v%d = add %%v%d, 1\n", i, i - 1);
+  const Trial trial = try_graph(text + "return %v1500");
+  EXPECT_EQ(trial.difference, "");
+  EXPECT_EQ(trial.counts.kernels_run, 2);
+}
+
 }  // namespace
 }  // namespace lazuli::test
