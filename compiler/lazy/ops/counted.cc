@@ -23,11 +23,16 @@ Handle places_of(const Handle& mask) {
   return ir::scan(ir::convert(mask, position_dtype(mask.shape()[0])), 0, Combiner::kAdd) - 1;
 }
 
-// The elements of a vector where a mask is true. The scatter drops the others.
+// The elements of a vector where a mask is true. The others go to a spare place, since dropping them would
+// take a branch that mispredicts.
 Handle build_compress(const Inputs& in) {
   const Handle& mask = in.operands[1];
-  return ir::scatter(in.builder.full(0, {in.dtype, recorded_shape(in)}), in.operands[0],
-                     {ir::select(mask, places_of(mask), -1)}, {0}, {-1});
+  const ir::Dim count = recorded_shape(in)[0];
+  const Handle places = places_of(mask);
+  const Handle spare = size_value(in.builder, count, places.dtype());
+  const Handle filled = ir::scatter(in.builder.full(0, {in.dtype, {count + 1}}), in.operands[0],
+                                    {ir::select(mask, places, spare)}, {0}, {-1});
+  return ir::slice(filled, {0}, {count});
 }
 
 // The operands are three vectors: x, the mask and the source.
