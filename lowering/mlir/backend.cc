@@ -9,6 +9,7 @@
 
 #include <mutex>
 
+#include "lazuli/lowering/mlir/instruction_order.h"
 #include "lazuli/runtime/status.h"
 
 namespace lazuli::lowering {
@@ -96,6 +97,7 @@ absl::StatusOr<std::string> Backend::emit(llvm::Module& module, Format format) {
     if (machine_->addPassesToEmitFile(passes, stream, nullptr, type)) {
       return invalid("LLVM cannot write code for %s", target_.triple);
     }
+    const InstructionOrder order(module, target_.vector_bytes);
     passes.run(module);
   }
   return std::string(bytes);

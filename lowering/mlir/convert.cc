@@ -10,12 +10,10 @@ namespace {
 int bit_width(DType dtype) { return 8 * byte_width(dtype); }
 
 Term round_to_bfloat16(Term x) {
-  constexpr int32_t kQuietBit = 1 << 22;
   const Term bits = x.bits();
   const Term odd = shift_right_logical(bits, 16) & 1;
-  const Term rounded = bits + 0x7fff + odd;
-  const Term quiet = bits | kQuietBit;
-  return (select(is_nan(x), quiet, rounded) & ~0xffff).as_float();
+  const Term rounded = (bits + 0x7fff + odd).as_float();
+  return (nan_where(is_nan(x), rounded).bits() & ~0xffff).as_float();
 }
 
 // Truncates an f64 to f32, and sets the last bit if that loses any: rounding this again to fewer bits gives

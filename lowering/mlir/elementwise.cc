@@ -226,6 +226,16 @@ Term integer_op(Op op, DType dtype, Term x, Term y) {
   }
 }
 
+// AVX2 converts floats to i64 one lane at a time.
+Term convert_for(const plan::Target& target, Term x, DType from, DType to) {
+  const auto in_general = [&] { return convert(x, from, to); };
+  const bool lacks_instruction = target.has("avx2") && !target.has("avx512dq");
+  if (!is_float(from) || to != kInt64 || x.lanes() == 1 || !lacks_instruction) return in_general();
+  const Term is_short = abs(x) < kShortIntegerLimit;
+  const Term fast = truncate_to_short_integer(x.resize_float(64));
+  return select_rarely(~is_short, in_general, fast);
+}
+
 Term bitcast(Term x, DType from, DType to) {
   const Term bits = pack(x, from).bits();
   return is_float(to) && !is_half(to) ? bits.as_float() : unpack(bits, to);
@@ -237,7 +247,7 @@ Term elementwise(const plan::Target& target, Op op, DType dtype, DType result_dt
   const Term y = operands.back();
   switch (op) {
     case Op::kConvert:
-      return convert(x, dtype, result_dtype);
+      return convert_for(target, x, dtype, result_dtype);
     case Op::kBitcast:
       return bitcast(x, dtype, result_dtype);
     case Op::kBarrier:

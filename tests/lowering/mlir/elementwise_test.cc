@@ -1,3 +1,4 @@
+#include <absl/strings/str_split.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -201,6 +202,15 @@ TEST(ElementwiseTargetTest, StaysVectorizedOnAvx2) {
     for (const DType dtype : {kBFloat16, kFloat64})
       EXPECT_THAT(assembly_of({.op = op, .dtype = dtype, .target = avx2}), Not(HasSubstr("call")));
   }
+}
+
+TEST(ElementwiseTargetTest, UnrolledPolynomialsTakeTurns) {
+  if (!host_target().is_x86()) GTEST_SKIP();
+  const plan::Target avx2 = *find_target("", "avx2");
+  const std::string code = assembly_of({.op = Op::kErf, .dtype = kFloat64, .lanes = 16, .target = avx2});
+  // All four vectors get to their first division before any builds its power of two.
+  const std::vector<std::string> parts = absl::StrSplit(code.substr(0, code.find("vpsllq")), "vdivpd");
+  EXPECT_EQ(parts.size() - 1, 4);
 }
 
 TEST(ElementwiseTargetTest, Avx512CallsTheWidestRoutine) {
