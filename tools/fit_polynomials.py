@@ -98,7 +98,13 @@ def of_square(f: Callable[[mpf], mpf]) -> Callable[[mpf], mpf]:
 
 
 def fit_precisely(
-    name: str, f: Callable[[mpf], mpf], low: float, high: float, degree: int, fixed: Sequence[float], digits: int = 17
+    name: str,
+    f: Callable[[mpf], mpf],
+    low: float,
+    high: float,
+    degree: int,
+    fixed: Sequence[float],
+    digits: int = 17,
 ) -> None:
     """As `fit`, but of the absolute error."""
     nodes, known = chebyshev_nodes(low, high), list(fixed)

@@ -6,6 +6,7 @@ import sys
 
 from chart import draw_chart
 from host_loops import host_loops_table
+from long_graphs import long_graphs_table
 from measure import measure
 from message_passing.compare import message_passing_table
 from report import MAIN_GROUPS, speedups, summary_table, workload_table
@@ -22,6 +23,7 @@ OTHER_GROUPS = {
     "loops": host_loops_table,
     "symbolic": symbolic_table,
     "message_passing": message_passing_table,
+    "long_graphs": long_graphs_table,
 }
 ALL_GROUPS = [*GROUPS, *OTHER_GROUPS]
 
