@@ -28,7 +28,7 @@ void report_speed(const std::vector<Seconds>& times, std::ostream& log) {
   // The second token waits for a compile.
   if (times.size() > 2)
     log << absl::StrFormat(", then %.1f tokens/s", (times.size() - 2) / (times.back() - times[1]).count());
-  log << ", " << lazuli::stats().compiles << " compiles\n";
+  log << "; compiles: " << lazuli::stats().compiles << '\n';
 }
 
 }  // namespace
