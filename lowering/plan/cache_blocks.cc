@@ -1,27 +1,14 @@
 #include "lazuli/lowering/plan/cache_blocks.h"
 
 #include <algorithm>
-
 #include <cmath>
+
 #include "lazuli/lowering/plan/loops.h"
 #include "lazuli/lowering/plan/plan.h"
 #include "lazuli/lowering/plan/tuning.h"
 
 namespace lazuli::plan {
 namespace {
-
-// Whether the work on the results is long enough to run short of registers beside a tile of them.
-bool has_long_epilogue(const Exprs& exprs, const Stage& stage, ExprRef reduction) {
-  absl::flat_hash_set<ExprRef> after = {reduction};
-  int cost = 0;
-  for (const ExprRef expr : post_order(stage.roots(exprs))) {
-    if (std::ranges::none_of(expr->operands, [&](ExprRef operand) { return after.contains(operand); }))
-      continue;
-    after.insert(expr);
-    cost += expr->kind == Expr::Kind::kApply ? ir::info(expr->op).cost : 0;
-  }
-  return cost >= tuning::kLongEpilogue;
-}
 
 bool fills_registers(const Target& target, const Schedule& schedule) {
   int accumulators = 1;
@@ -47,7 +34,7 @@ std::optional<double> block_length(const Workspace& workspace, const Stage& stag
     const auto takes_lines = [&](ExprRef load) {
       return !load->depends_on(stage.loops[across].id()) && step_bytes(load) >= kCacheLine;
     };
-    const double fitting_lines = static_cast<double>(workspace.target.l1_bytes / kCacheLine) / 2;
+    const double fitting_lines = static_cast<double>(workspace.target.l1_bytes) / kCacheLine / 2;
     if (length > 2 * fitting_lines && std::ranges::any_of(streamed_loads(reduction), takes_lines))
       return fitting_lines;
     if (length * row_bytes <= tuning::kLargestPanelShare * cache) return std::nullopt;
@@ -93,6 +80,18 @@ ExprRef add_block_loop(Exprs& exprs, Stage& total, const Loop& across, ExprRef r
 }
 
 }  // namespace
+
+bool has_long_epilogue(const Exprs& exprs, const Stage& stage, ExprRef reduction) {
+  absl::flat_hash_set<ExprRef> after = {reduction};
+  int cost = 0;
+  for (const ExprRef expr : post_order(stage.roots(exprs))) {
+    if (std::ranges::none_of(expr->operands, [&](ExprRef operand) { return after.contains(operand); }))
+      continue;
+    after.insert(expr);
+    cost += expr->kind == Expr::Kind::kApply ? ir::info(expr->op).cost : 0;
+  }
+  return cost >= tuning::kLongEpilogue;
+}
 
 bool can_block_for_cache(const Exprs& exprs, const Stage& stage) {
   const ExprList reductions = stage.subexpressions(exprs, Expr::Kind::kReduce);

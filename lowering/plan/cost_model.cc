@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 #include <ranges>
+
 #include "lazuli/lowering/plan/cache_blocks.h"
 #include "lazuli/lowering/plan/clamped_loads.h"
 #include "lazuli/lowering/plan/constant_panels.h"
@@ -89,6 +90,8 @@ CostModel::CostModel(const Workspace& workspace, const Stage& stage) : workspace
     operations_.push_back(describe_access(write.address, write.value->dtype, stage.loops));
   can_block_ = can_block_for_cache(workspace.exprs, stage);
 
+  finishes_apart_ = can_block_ && reductions_.size() == 1 &&
+                    has_long_epilogue(workspace.exprs, stage, reductions_.front().expr);
   order_loops();
 }
 
@@ -388,12 +391,12 @@ Schedule CostModel::complete(std::vector<Tile> tiles) const {
     }
     const double cycles = cycles_in_tile(operation, schedule);
     schedule.cycles += repeats * cycles * fill;
-    schedule.instructions += cycles / tuning::kInstruction;
+    if (!finishes_apart_ || schedule.packed.empty()) schedule.instructions += cycles / tuning::kInstruction;
   }
   if (stage_.kind == Stage::Kind::kScan) {
     const size_t scanned = std::ranges::find_if(stage_.loops, &Loop::ordered) - stage_.loops.begin();
-    double wait = (static_cast<int>(scanned) == vector_loop ? 1 : 3) *
-                  tuning::kAccumulatorLatency;  // Unless inner loops give other work.
+    // Inner loops give other work to fill the wait.
+    double wait = (static_cast<int>(scanned) == vector_loop ? 1 : 3) * tuning::kAccumulatorLatency;
     for (size_t i = scanned + 1; i < stage_.loops.size(); ++i) wait /= turns(schedule, i);
     const double prefix = has(uint64_t{1} << scanned, vector_loop)
                               ? std::log2(width) * registers(4, width) * 2 * tuning::kShuffle

@@ -14,9 +14,9 @@ class Derivation {
       : op_(op) {
     const Tape::Scope scope;
     tape_ = scope.tape();
-    owns_tape_ = scope.is_outermost();
     results = function(take_parameters(parameters));
     for (const Tensor& result : results) values_.push_back(result.defined() ? read(result) : NodeRef());
+    if (scope.is_outermost()) written_state_ = tape_->take_written_state();
   }
 
   void require_loss() const {
@@ -36,7 +36,7 @@ class Derivation {
         op_);
   }
 
-  // With `is_last`, it cannot be called again.
+  // With `is_last`, it cannot be called again, so the tape is emptied unless another derivation shares it.
   TensorVector pull_back(TensorList result_gradients, bool is_last) const {
     std::vector<Tape::Seed> seeds;
     for (size_t i = 0; i < result_gradients.size(); ++i) {
@@ -49,13 +49,14 @@ class Derivation {
       seeds.push_back({tape_->slot_of(*values_[i]), read(gradient.to(values_[i]->dtype))});
     }
     const NodeRefs sums =
-        tape_->pull_back(first_slot_, std::ssize(parameters_), seeds, is_last && owns_tape_);
+        tape_->pull_back(first_slot_, std::ssize(parameters_), seeds, is_last && tape_.use_count() == 1);
     TensorVector gradients;
     for (size_t i = 0; i < sums.size(); ++i) gradients.push_back(gradient_of(parameters_[i], sums[i]));
     return gradients;
   }
 
   size_t result_count() const { return values_.size(); }
+  const NodeRefs& written_state() const { return written_state_; }
 
  private:
   struct Parameter {
@@ -102,10 +103,10 @@ class Derivation {
 
   const char* op_;
   std::shared_ptr<Tape> tape_;
-  bool owns_tape_ = false;
   Tape::Slot first_slot_ = 0;
   std::vector<Parameter> parameters_;
   NodeRefs values_;  // Of the results; null for one that is undefined.
+  NodeRefs written_state_;
 };
 
 Derived derive(VectorFunction function, TensorList parameters) {
@@ -128,9 +129,12 @@ ResultsAndGradients differentiate(VectorFunction function, TensorList parameters
   const int64_t result_count = std::ssize(all);
   for (Tensor& gradient : derivation.pull_back({ones_like(all[0])}, /*is_last=*/true))
     all.push_back(std::move(gradient));
+  const int64_t count = std::ssize(all);
+  // Left pending, running statistics would keep the activations of several steps alive.
+  for (const NodeRef& value : derivation.written_state()) all.push_back(TensorState::holding(value));
   // Reading one of them then runs both passes as one program, once, and a failed check spoils every gradient.
   all = evaluated_together(all);
-  return {{all.begin(), all.begin() + result_count}, {all.begin() + result_count, all.end()}};
+  return {{all.begin(), all.begin() + result_count}, {all.begin() + result_count, all.begin() + count}};
 }
 
 }  // namespace lazuli::lazy
