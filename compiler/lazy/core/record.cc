@@ -2,13 +2,12 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "lazuli/compiler/lazy/core/memo.h"
 #include "lazuli/compiler/lazy/core/recipes.h"
 #include "lazuli/compiler/lazy/core/storage.h"
 
 namespace lazuli::lazy {
 namespace {
-
-constexpr size_t kMaxRememberedTypes = 4096;
 
 NodeRef node_for(const Recipe& recipe, DType dtype, SizeList shape, const Arguments& arguments) {
   NodeRef node = Node::pending(recipe, dtype, shape);
@@ -58,32 +57,18 @@ class TypeMemory {
     }
     key_.insert(key_.end(), arguments.attributes.begin(), arguments.attributes.end());
     add_to_key(arguments.sizes);
-    for (const BodyPtr& body : arguments.bodies) key_.push_back(reinterpret_cast<intptr_t>(body.get()));
-
-    // A dead body's address may have gone to another.
-    const auto found = entries_.find(key_);
-    if (found != entries_.end() && std::ranges::none_of(found->second.bodies, &WeakBody::expired)) {
-      return found->second.types;
-    }
-    Entry entry{run_recipe(recipe, arguments), {arguments.bodies.begin(), arguments.bodies.end()}};
-    if (entries_.size() == kMaxRememberedTypes) entries_.clear();
-    return entries_.insert_or_assign(key_, std::move(entry)).first->second.types;
+    return memo_.find(key_, {arguments.bodies.data(), arguments.bodies.size()},
+                      [&] { return run_recipe(recipe, arguments); });
   }
 
  private:
-  using WeakBody = std::weak_ptr<const Body>;
-  struct Entry {
-    ResultTypes types;
-    std::vector<WeakBody> bodies;
-  };
-
   void add_to_key(SizeList sizes) {
     key_.push_back(std::ssize(sizes));
     for (const Size size : sizes) key_.push_back(size.constant());
   }
 
   std::vector<int64_t> key_;
-  absl::flat_hash_map<std::vector<int64_t>, Entry> entries_;
+  Memo<ResultTypes> memo_;
 };
 
 struct Bodies {

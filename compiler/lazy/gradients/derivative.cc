@@ -1,18 +1,15 @@
 #include "lazuli/compiler/lazy/gradients/derivative.h"
 
-#include <absl/container/flat_hash_map.h>
-
 #include <algorithm>
 #include <mutex>
 
+#include "lazuli/compiler/lazy/core/memo.h"
 #include "lazuli/compiler/lazy/core/recipes.h"
 #include "lazuli/compiler/lazy/gradients/gradient_ir.h"
 #include "lazuli/runtime/status.h"
 
 namespace lazuli::lazy {
 namespace {
-
-constexpr size_t kMaxRememberedDerivatives = 4096;
 
 // Attributes name a recipe by a number, since its address, and so a graph's cuts, would differ between runs.
 class RecipeNumbers {
@@ -161,23 +158,11 @@ class DerivativeMemory {
  public:
   DerivativePtr find(const OpRecord& op, const Flags& wanted, const Flags& given) {
     make_key(op, wanted, given);
-    // A dead body's address may have gone to another.
-    const auto found = entries_.find(key_);
-    if (found != entries_.end() && std::ranges::none_of(found->second.bodies, &WeakBody::expired))
-      return found->second.derivative;
-    Entry entry{std::make_shared<const Derivative>(analyze(op, wanted, given)),
-                {op.bodies.begin(), op.bodies.end()}};
-    if (entries_.size() == kMaxRememberedDerivatives) entries_.clear();
-    return entries_.insert_or_assign(key_, std::move(entry)).first->second.derivative;
+    return memo_.find(key_, op.bodies,
+                      [&] { return std::make_shared<const Derivative>(analyze(op, wanted, given)); });
   }
 
  private:
-  using WeakBody = std::weak_ptr<const Body>;
-  struct Entry {
-    DerivativePtr derivative;
-    std::vector<WeakBody> bodies;
-  };
-
   void make_key(const OpRecord& op, const Flags& wanted, const Flags& given) {
     key_ = {reinterpret_cast<intptr_t>(op.recipe),
             static_cast<int64_t>(op.dtype),
@@ -194,7 +179,6 @@ class DerivativeMemory {
       key_.insert(key_.end(), {static_cast<int64_t>(operand->dtype), std::ssize(operand->shape)});
       for (const Size size : operand->shape) add_size(size.constant());
     }
-    for (const BodyPtr& body : op.bodies) key_.push_back(reinterpret_cast<intptr_t>(body.get()));
   }
 
   void add_size(int64_t size) {
@@ -204,7 +188,7 @@ class DerivativeMemory {
 
   std::vector<int64_t> key_;
   std::vector<int64_t> distinct_sizes_;
-  absl::flat_hash_map<std::vector<int64_t>, Entry> entries_;
+  Memo<DerivativePtr> memo_;
 };
 
 }  // namespace

@@ -209,7 +209,7 @@ class Tape::Reversal {
     for (size_t i = 0; i < sums.size(); ++i) {
       const int gradient = derivative->operands[i].gradient;
       if (sums[i]) flush_if_due(*sums[i]);
-      give(entry.sources[i], gradient >= 0 ? given[gradient] : std::move(sums[i]));
+      give(entry.sources[i], gradient >= 0 ? given[gradient] : sums[i]);
     }
   }
 

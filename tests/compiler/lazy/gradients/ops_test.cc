@@ -353,8 +353,8 @@ TEST(OpGradientTest, CompiledGradientsMatchTheInterpreter) {
   const std::set<std::string> sample = {"attention",  "conv2d",     "cross_entropy", "cumprod",
                                         "layer_norm", "max_pool2d", "scatter",       "unfold"};
   for (const OpCase& op : written_cases()) {
-    if (sample.contains(op.name))
-      EXPECT_TRUE(compiles_right(gradient_of(op.function), inputs_for(op))) << op.name;
+    if (!sample.contains(op.name)) continue;
+    EXPECT_TRUE(compiles_right(gradient_of(op.function), inputs_for(op))) << op.name;
   }
 }
 

@@ -126,8 +126,8 @@ TEST(PrimitiveGradientTest, EachPrimitiveOnFloatsMatchesFiniteDifferences) {
   }
   covered.insert(Op::kCase);  // It stands in the loop's body.
   for (const ir::OpInfo& row : ir::op_table()) {
-    if (row.kind != ir::OpKind::kSource && ir::accepts(row.op, kFloat64))
-      EXPECT_TRUE(covered.contains(row.op)) << row.name;
+    if (row.kind == ir::OpKind::kSource || !ir::accepts(row.op, kFloat64)) continue;
+    EXPECT_TRUE(covered.contains(row.op)) << row.name;
   }
 }
 
