@@ -192,8 +192,9 @@ class EntryEmitter {
 
     for (const ir::Index& symbol : kernel.symbols)
       inputs.arguments.push_back(symbols_.at(symbol.as_atom()->name));
+    // Volatile, since LLVM's attempts to merge and reorder these stores take quadratic time.
     for (int64_t i = 0; i < std::ssize(inputs.arguments); ++i)
-      make<LLVM::StoreOp>(builder_, inputs.arguments[i], word_at(builder_, words_, i));
+      make<LLVM::StoreOp>(builder_, inputs.arguments[i], word_at(builder_, words_, i)).setVolatile_(true);
     const std::string name = kernel_name(step.number);
     if (!kernel.is_parallel)
       return call_function(builder_, name, {words_, inputs.first_task, inputs.end_task, inputs.scratch});
