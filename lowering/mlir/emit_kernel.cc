@@ -11,14 +11,6 @@ namespace {
 
 namespace scf = mlir::scf;
 
-absl::flat_hash_set<plan::BufferId> stored_in(const plan::Statements& statements) {
-  absl::flat_hash_set<plan::BufferId> stored;
-  plan::for_each_statement(statements, [&](const plan::Statement& statement) {
-    for (const plan::BufferId buffer : plan::stored_by(statement)) stored.insert(buffer);
-  });
-  return stored;
-}
-
 class StatementEmitter {
  public:
   StatementEmitter(mlir::OpBuilder& builder, const plan::Workspace& workspace, const SymbolValues& symbols,
@@ -31,7 +23,7 @@ class StatementEmitter {
     for (const plan::Carried& one : carried) state.push_back(values_.value(one.initial, one.inside->width));
     const mlir::Value stride = values_.index(step);
     auto loop = make<scf::ForOp>(builder_, begin, end, stride, state, [](auto&&...) {});
-    values_.enter(loop.getBody(), stored_in(body));
+    values_.enter(loop.getBody(), plan::stored_in(body));
     values_.bind(variable, loop.getInductionVar());
     for (size_t i = 0; i < carried.size(); ++i) values_.bind(carried[i].inside, loop.getRegionIterArgs()[i]);
     emit(body);

@@ -40,10 +40,12 @@ std::optional<double> block_length(const Workspace& workspace, const Stage& stag
     if (length * row_bytes <= tuning::kLargestPanelShare * cache) return std::nullopt;
     return tuning::kBlockedPanelShare * cache / row_bytes;
   }
+  // A product's weights tend to come from memory even if they are few, since a model has many of them.
+  const double uncached_bytes = cache * (reduction->fold.of_products ? 1 : tuning::kSharedCacheShare);
   const auto walks_down = [&](ExprRef load) {
     return step_bytes(load) >= tuning::kDistantRowBytes &&
            workspace.exprs.stride_of(load->index, stage.loops[across].id()) == Index(1) &&
-           estimate(workspace.buffers[load->number].bytes()) > cache;
+           estimate(workspace.buffers[load->number].bytes()) > uncached_bytes;
   };
   const double rows = tuning::kFollowedStreams;
   if (length <= 2 * rows || stage.loops[across].trips < 4 * columns ||

@@ -26,21 +26,17 @@ bool fits_32_bits(const Index& index) {
   return index.lower_bound() >= INT32_MIN && index.upper_bound() <= INT32_MAX;
 }
 
-void for_each_statement(const Statements& statements, absl::FunctionRef<void(const Statement&)> visit) {
+absl::flat_hash_set<BufferId> stored_in(const Statements& statements) {
+  absl::flat_hash_set<BufferId> stored;
   for (const Statement& statement : statements) {
-    visit(statement);
-    if (const auto* loop = std::get_if<For>(&statement)) for_each_statement(loop->body, visit);
-    if (const auto* branch = std::get_if<If>(&statement)) for_each_statement(branch->body, visit);
+    if (const auto* loop = std::get_if<For>(&statement)) stored.merge(stored_in(loop->body));
+    if (const auto* branch = std::get_if<If>(&statement)) stored.merge(stored_in(branch->body));
+    if (const auto* sort = std::get_if<SortRow>(&statement)) stored.insert({sort->positions, sort->scratch});
+    if (const auto* store = std::get_if<Store>(&statement)) {
+      for (const Write& write : store->writes) stored.insert(write.buffer);
+    }
   }
-}
-
-std::vector<BufferId> stored_by(const Statement& statement) {
-  std::vector<BufferId> buffers;
-  if (const auto* store = std::get_if<Store>(&statement)) {
-    for (const Write& write : store->writes) buffers.push_back(write.buffer);
-  }
-  if (const auto* sort = std::get_if<SortRow>(&statement)) buffers = {sort->positions, sort->scratch};
-  return buffers;
+  return stored;
 }
 
 }  // namespace lazuli::plan

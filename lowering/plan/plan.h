@@ -100,9 +100,7 @@ std::optional<Index> lane_stride(const Exprs& exprs, const Index& address);
 // Whether 32-bit lanes can hold an index, and all that it divides and compares.
 bool fits_32_bits(const Index& index);
 
-// Calls `visit` for each statement, nested ones too.
-void for_each_statement(const Statements& statements, absl::FunctionRef<void(const Statement&)> visit);
-// The buffers that a statement itself stores to.
-std::vector<BufferId> stored_by(const Statement& statement);
+// The buffers that the statements store to, nested ones too.
+absl::flat_hash_set<BufferId> stored_in(const Statements& statements);
 
 }  // namespace lazuli::plan

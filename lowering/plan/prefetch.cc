@@ -83,10 +83,7 @@ class Prefetcher {
 
   // Whether the data of a later turn can be read now.
   bool can_look_ahead(const For& loop, const ExprList& data) const {
-    absl::flat_hash_set<BufferId> stored;
-    for_each_statement(loop.body, [&](const Statement& statement) {
-      for (const BufferId buffer : stored_by(statement)) stored.insert(buffer);
-    });
+    const absl::flat_hash_set<BufferId> stored = stored_in(loop.body);
     return std::ranges::none_of(post_order(data), [&](ExprRef expr) {
       return expr->kind == Expr::Kind::kRegister ||
              (expr->kind == Expr::Kind::kLoad && stored.contains(expr->number));

@@ -97,6 +97,7 @@ inline constexpr double kMostStreamedUses = 8;
 // Rows this far apart are separate streams, of which the hardware follows this many well.
 inline constexpr double kDistantRowBytes = 2048;
 inline constexpr double kFollowedStreams = 8;
+inline constexpr double kSharedCacheShare = 16;  // What the third level is likely to keep for one kernel.
 inline constexpr double kLargestPanelShare = 0.4;
 inline constexpr double kBlockedPanelShare = 0.2;
 inline constexpr double kPanelRowsShare = 8;  // For the rows that one packing of a panel serves.

@@ -10,8 +10,9 @@
 namespace lazuli::lazy {
 namespace {
 
-// In the units of Recipe::weight. The first takes some tenths of a second to compile.
-constexpr int64_t kLargeGraphWeight = 768;
+// In the units of Recipe::weight. The first takes over half a second to compile, and is more than a chain of
+// plain ops gathers before it is flushed.
+constexpr int64_t kLargeGraphWeight = 1600;
 constexpr int64_t kPieceWeight = 128;
 constexpr int64_t kLeastRepeats = 16;
 constexpr int64_t kLeastSaving = 3;
