@@ -27,16 +27,16 @@ std::optional<double> block_length(const Workspace& workspace, const Stage& stag
     const std::optional<Index> stride = workspace.exprs.stride_of(load->index, reduction->loops.back().id());
     return stride ? std::abs(estimate(*stride)) * byte_width(load->dtype) : 0;
   };
+  double row_bytes = schedule.packed.empty() ? columns * byte_width(reduction->dtype) : 0;
+  for (const ExprRef operand : schedule.packed) row_bytes += columns * byte_width(operand->dtype);
+  // The tiles that follow each other share the lines of an operand that is read down its columns.
+  const auto takes_lines = [&](ExprRef load) {
+    return !load->depends_on(stage.loops[across].id()) && step_bytes(load) >= kCacheLine;
+  };
+  const double fitting =
+      tuning::kColumnBlockShare * static_cast<double>(workspace.target.l1_bytes) / (kCacheLine + row_bytes);
+  if (length > 1.5 * fitting && std::ranges::any_of(streamed_loads(reduction), takes_lines)) return fitting;
   if (!schedule.packed.empty()) {
-    double row_bytes = 0;
-    for (const ExprRef operand : schedule.packed) row_bytes += columns * byte_width(operand->dtype);
-    // The tiles that follow each other share the lines of an operand that is read down its columns.
-    const auto takes_lines = [&](ExprRef load) {
-      return !load->depends_on(stage.loops[across].id()) && step_bytes(load) >= kCacheLine;
-    };
-    const double fitting_lines = static_cast<double>(workspace.target.l1_bytes) / kCacheLine / 2;
-    if (length > 2 * fitting_lines && std::ranges::any_of(streamed_loads(reduction), takes_lines))
-      return fitting_lines;
     if (length * row_bytes <= tuning::kLargestPanelShare * cache) return std::nullopt;
     return tuning::kBlockedPanelShare * cache / row_bytes;
   }

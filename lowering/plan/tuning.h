@@ -100,6 +100,8 @@ inline constexpr double kFollowedStreams = 8;
 inline constexpr double kSharedCacheShare = 16;  // What the third level is likely to keep for one kernel.
 inline constexpr double kLargestPanelShare = 0.4;
 inline constexpr double kBlockedPanelShare = 0.2;
+inline constexpr double kColumnBlockShare =
+    0.75;                                     // Of the first level, for operands read down their columns.
 inline constexpr double kPanelRowsShare = 8;  // For the rows that one packing of a panel serves.
 inline constexpr double kFewestPanelRows = 96;
 inline constexpr double kFewestPanelTasks = 16;

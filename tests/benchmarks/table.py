@@ -33,10 +33,11 @@ class Table:
 
     def write_into(self, page: pathlib.Path) -> None:
         """Replaces what stands between the lines `<!-- table NAME -->` and `<!-- end -->`."""
-        place = re.compile(
-            rf"(?<=^<!-- table {self.name} -->\n).*?(?=^<!-- end -->$)", re.MULTILINE | re.DOTALL
+        start = f"<!-- table {self.name} -->\n"
+        place = re.compile(rf"^{start}.*?(?=^<!-- end -->$)", re.MULTILINE | re.DOTALL)
+        text, count = place.subn(
+            lambda _: f"{start}\n{self.markdown()}\n\n", page.read_text(encoding="utf-8")
         )
-        text, count = place.subn(lambda _: f"\n{self.markdown()}\n\n", page.read_text(encoding="utf-8"))
         if count != 1:
             raise ValueError(f"{page} has {count} places for the table {self.name}; it must have one")
         page.write_text(text, encoding="utf-8")
