@@ -7,7 +7,7 @@ foreach(folder runtime ir lowering compiler tests)
 endforeach()
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/compiler/lazuli.h ${LAZULI_INCLUDE_DIR}/lazuli/lazuli.h SYMBOLIC)
 
-add_compile_options(-Wall -Wextra -Wno-sign-compare -Wno-missing-field-initializers -Wno-deprecated-declarations -ffp-contract=off
+add_compile_options(-Wall -Wextra -Werror=switch -Wno-sign-compare -Wno-missing-field-initializers -Wno-deprecated-declarations -ffp-contract=off
                     -fno-semantic-interposition -ffunction-sections)
 # The disk cache tells builds apart by the build id.
 # g++ 12 misreads Abseil's inlined vectors, and takes a batched source for a header.

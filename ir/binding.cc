@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "lazuli/ir/format.h"
+#include "lazuli/ir/lists.h"
 #include "lazuli/runtime/check.h"
 #include "lazuli/runtime/scalar.h"
 
@@ -17,7 +18,7 @@ struct Equation {
 };
 using Equations = absl::InlinedVector<Equation, 8>;
 
-Type type_of(const Array& array) { return {array.dtype, Shape(array.sizes.begin(), array.sizes.end())}; }
+Type type_of(const Array& array) { return {array.dtype, to_shape(array.sizes)}; }
 Type type_of(const Value& value) { return value.type(); }
 
 std::optional<Dim> size_value(const Array& array) {
@@ -113,7 +114,7 @@ std::string values_text(const Index& index, const Graph& graph, std::span<const 
   std::vector<std::string> parts;
   index.for_each_leaf([&](const AtomPtr& symbol) {
     std::string part = absl::StrCat(symbol->name, " = ", *evaluate(Index(symbol), graph, symbols));
-    if (std::ranges::count(parts, part) == 0) parts.push_back(std::move(part));
+    if (!contains(parts, part)) parts.push_back(std::move(part));
   });
   return parts.empty() ? "" : absl::StrCat(" (", absl::StrJoin(parts, ", "), ")");
 }

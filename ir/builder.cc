@@ -91,6 +91,12 @@ Handle Builder::iota(Type type, int64_t dim, Site site) {
 
 Handle Builder::size(Dim value, Site site) { return add(Op::kSize, {}, {std::move(value)}, site); }
 
+Handle Builder::size_as(const Dim& value, DType dtype, Site site) {
+  if (value.is_constant()) return scalar(value.constant(), dtype, site);
+  const Handle wide = size(value, site);
+  return dtype == kInt64 ? wide : add(Op::kConvert, {wide}, {dtype}, site);
+}
+
 Handle Builder::add(Op op, const Handles& operands, std::vector<Attribute> attributes, Site site) {
   return add_multiple(op, operands, std::move(attributes), 1, site)[0];
 }
@@ -104,7 +110,7 @@ Handles Builder::add_multiple(Op op, const Handles& operands, std::vector<Attrib
   return handles_of(results_of(*node));
 }
 
-Handles Builder::handles_of(const Values& values) {
+Handles Builder::handles_of(std::span<const Value> values) {
   Handles handles;
   for (const Value& value : values) handles.emplace_back(this, value);
   return handles;

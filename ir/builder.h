@@ -60,6 +60,10 @@ class Builder {
   Handle full(Scalar value, const Type& type, Site site = Site::current());
   Handle iota(Type type, int64_t dim, Site site = Site::current());
   Handle size(Dim value, Site site = Site::current());
+  // The size in any dtype: a constant if it is one.
+  Handle size_as(const Dim& value, DType dtype, Site site = Site::current());
+
+  Handles handles_of(std::span<const Value> values);
 
   // Any node, by its row of the op table.
   Handle add(Op op, const Handles& operands, std::vector<Attribute> attributes = {},
@@ -98,7 +102,6 @@ class Builder {
  private:
   Handle add_parameter(int64_t number, Type type, Shape size, Site site);
   Handle declare(Type type, Shape size, std::string name, Site site);
-  Handles handles_of(const Values& values);
 
   std::vector<Parameter> parameters_;
   std::vector<std::vector<NodePtr>> traced_nodes_;  // For each open trace, outermost first.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "lazuli/ir/lists.h"
 #include "lazuli/ir/node.h"
 #include "lazuli/runtime/status.h"
 
@@ -77,7 +78,7 @@ std::optional<Size> Geometry::end_address() const {
 Overlap overlap_of(const Geometry& geometry) {
   if (geometry.is_contiguous()) return Overlap::kNone;
   Geometry moving = moving_dims(geometry);
-  if (std::ranges::count(moving.strides, 0) > 0) return Overlap::kRepeats;
+  if (contains(moving.strides, 0)) return Overlap::kRepeats;
 
   // A stride beyond the reach of all smaller ones adds no overlap.
   Size reach = 0;

@@ -76,14 +76,10 @@ class SymbolFacts {
   int nested_depth_ = 0;
 };
 
-bool is_result(const Value& value) {
-  return value.node && value.result >= 0 && value.result < std::ssize(value.node->types());
-}
-
 absl::Status check_signature(std::span<const Parameter> parameters, std::span<const Output> outputs) {
   for (int64_t i = 0; i < std::ssize(parameters); ++i) {
     const Value& value = parameters[i].value;
-    if (!is_result(value) || value.node->op() != Op::kParameter || value.node->integer(Attr::kNumber) != i) {
+    if (!value.exists() || value.node->op() != Op::kParameter || value.node->integer(Attr::kNumber) != i) {
       return invalid("parameter %d must be a parameter node with that number", i);
     }
     const int next_value = parameters[i].next_value;
@@ -93,7 +89,7 @@ absl::Status check_signature(std::span<const Parameter> parameters, std::span<co
     }
   }
   for (size_t i = 0; i < outputs.size(); ++i) {
-    if (!is_result(outputs[i].value)) return invalid("output %d is no result of a node", i);
+    if (!outputs[i].value.exists()) return invalid("output %d is no result of a node", i);
   }
   return absl::OkStatus();
 }

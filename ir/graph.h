@@ -7,7 +7,6 @@
 #include <string>
 #include <vector>
 
-#include "lazuli/ir/forward.h"
 #include "lazuli/ir/node.h"
 
 namespace lazuli::ir {

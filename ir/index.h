@@ -80,6 +80,7 @@ class Index {
     return State::combine(std::move(state), index.hash());
   }
 
+  // Brings any terms into the normal form.
   static Index sum_of(int64_t constant, std::vector<Term> terms);
 
  private:
@@ -121,6 +122,7 @@ bool surely_less_equal(const Index& a, const Index& b);
 using Dim = Index;
 using Shape = absl::InlinedVector<Index, 4>;
 
+inline Shape to_shape(std::span<const int64_t> sizes) { return {sizes.begin(), sizes.end()}; }
 Index product(std::span<const Index> factors);
 Shape row_major_strides(std::span<const Index> shape);
 // As "[2, n]".

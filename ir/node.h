@@ -10,6 +10,7 @@
 #include <variant>
 #include <vector>
 
+#include "lazuli/ir/forward.h"
 #include "lazuli/ir/index.h"
 #include "lazuli/ir/op.h"
 #include "lazuli/runtime/array.h"
@@ -27,10 +28,9 @@ struct Type {
   friend bool operator==(const Type&, const Type&) = default;
 };
 
-class Graph;
 class Node;
 using NodePtr = std::shared_ptr<const Node>;
-using Bodies = std::vector<std::shared_ptr<const Graph>>;
+using Bodies = std::vector<GraphPtr>;
 using Attribute = std::variant<int64_t, Ints, Index, Shape, DType, Combiner, std::string, Array, Bodies>;
 
 // One result of a node.
@@ -38,6 +38,8 @@ struct Value {
   NodePtr node;
   int result = 0;
 
+  // Whether it has a node, with that many results.
+  bool exists() const;
   const Type& type() const;
   DType dtype() const { return type().dtype; }
   const Shape& shape() const { return type().shape; }
@@ -103,6 +105,7 @@ class Node {
   uint64_t hash_ = 0;
 };
 
+inline bool Value::exists() const { return node && result >= 0 && result < std::ssize(node->types()); }
 inline const Type& Value::type() const { return node->type(result); }
 
 Values results_of(const NodePtr& node);

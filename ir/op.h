@@ -18,71 +18,11 @@ enum class Op : uint8_t {
   kIota,      // (; dtype, shape, dim): p[dim].
   kSize,      // (; value): an i64 scalar.
 
-  // Elementwise. Operands have one dtype and one shape, except that any may be of rank 0. Integers wrap.
-  // f16 and bf16 compute in f32 and round after each op.
+  // Elementwise.
   kConvert,  // (x; dtype), as Scalar::to.
   kBitcast,  // (x; dtype), of the same width; not bool.
-  kBarrier,  // x, but no pass merges its producer with its consumer, as into an fma.
-  kNeg,
-  kAbs,
-  kSign,  // Keeps NaN and the sign of a zero.
-  kNot,
-  kPopcount,
-  kCountLeadingZeros,
-  kFloor,
-  kCeil,
-  kTrunc,
-  kRoundEven,
-  kRoundAway,
-  kSqrt,
-  kRsqrt,
-  kCbrt,
-  kExp,
-  kExp2,
-  kExpm1,
-  kLog,
-  kLog2,
-  kLog10,
-  kLog1p,
-  kSin,
-  kCos,
-  kTan,
-  kAsin,
-  kAcos,
-  kAtan,
-  kSinh,
-  kCosh,
-  kTanh,
-  kAsinh,
-  kAcosh,
-  kAtanh,
-  kLogistic,
-  kErf,
-  kErfc,
-  kLgamma,
-  kAdd,  // On bools, add and max are or; mul and min are and.
-  kSub,
-  kMul,
-  kDiv,  // Integers truncate; x / 0 has all bits set, and MIN / -1 is MIN.
-  kRem,  // Has the sign of the dividend; for integers, x % 0 is x.
-  kPow,  // Floats only.
-  kAtan2,
-  kMax,  // NaN if either is; +0 is above -0.
-  kMin,
-  kAnd,
-  kOr,
-  kXor,
-  kShiftLeft,  // The count is unsigned; at the width or past it every bit is shifted out.
-  kShiftRightLogical,
-  kShiftRightArithmetic,
-  kEq,
-  kNe,
-  kLt,
-  kLe,
-  kGt,
-  kGe,
-  kSelect,  // (bool condition, if true, if false)
-  kFma,     // a * b + c, rounded once; f32 and f64.
+#define LAZULI_PRIMITIVE(op, ...) op,
+#include "lazuli/ir/elementwise_table.h"
 
   // Views.
   kAsStrided,  // (x; shape, strides, offset): flat(x)[offset + sum of p[d] * strides[d]].
@@ -146,6 +86,15 @@ enum class Op : uint8_t {
   // values, their gradients and the captures to a gradient for each input.
   kCustomGradient,
 };
+
+// The elementwise ops alone. A switch over these needs no default, so it cannot forget an op.
+enum class ElementwiseOp : uint8_t {
+  kConvert = static_cast<uint8_t>(Op::kConvert),
+  kBitcast,
+#define LAZULI_PRIMITIVE(op, ...) op,
+#include "lazuli/ir/elementwise_table.h"
+};
+constexpr ElementwiseOp as_elementwise(Op op) { return static_cast<ElementwiseOp>(op); }
 
 // How reduce, scan and scatter merge two values. Max and min may give either of two zeros. A custom combiner
 // is bodies[0]: elementwise ops on scalars, from (n accumulated values, n new values) to n results.
@@ -211,10 +160,14 @@ std::optional<Op> op_named(std::string_view name);
 // Whether the op's data operands may have this dtype.
 bool accepts(Op op, DType dtype);
 
+constexpr bool is_comparison(Op op) { return op >= Op::kEq && op <= Op::kGe; }
 constexpr bool is_gradient_mark(Op op) { return op == Op::kStopGradient || op == Op::kCustomGradient; }
 
 constexpr bool is_elementwise(Combiner combiner) {
   return combiner >= Combiner::kAdd && combiner <= Combiner::kXor;
+}
+constexpr bool finds_position(Combiner combiner) {
+  return combiner == Combiner::kArgMax || combiner == Combiner::kArgMin;
 }
 // The elementwise op of kAdd to kXor.
 Op op_of(Combiner combiner);

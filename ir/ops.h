@@ -36,70 +36,25 @@ Handle elementwise(Op op, const std::vector<Operand>& operands, Site site = Site
 // Gives x itself if it has that dtype.
 Handle convert(const Handle& x, DType dtype, Site site = Site::current());
 Handle bitcast(const Handle& x, DType dtype, Site site = Site::current());
-Handle neg(const Handle& x, Site site = Site::current());
-Handle abs(const Handle& x, Site site = Site::current());
-Handle sign(const Handle& x, Site site = Site::current());
-Handle bitwise_not(const Handle& x, Site site = Site::current());
-Handle popcount(const Handle& x, Site site = Site::current());
-Handle count_leading_zeros(const Handle& x, Site site = Site::current());
-Handle floor(const Handle& x, Site site = Site::current());
-Handle ceil(const Handle& x, Site site = Site::current());
-Handle trunc(const Handle& x, Site site = Site::current());
-Handle round_even(const Handle& x, Site site = Site::current());
-Handle round_away(const Handle& x, Site site = Site::current());
-Handle sqrt(const Handle& x, Site site = Site::current());
-Handle rsqrt(const Handle& x, Site site = Site::current());
-Handle cbrt(const Handle& x, Site site = Site::current());
-Handle exp(const Handle& x, Site site = Site::current());
-Handle exp2(const Handle& x, Site site = Site::current());
-Handle expm1(const Handle& x, Site site = Site::current());
-Handle log(const Handle& x, Site site = Site::current());
-Handle log2(const Handle& x, Site site = Site::current());
-Handle log10(const Handle& x, Site site = Site::current());
-Handle log1p(const Handle& x, Site site = Site::current());
-Handle sin(const Handle& x, Site site = Site::current());
-Handle cos(const Handle& x, Site site = Site::current());
-Handle tan(const Handle& x, Site site = Site::current());
-Handle asin(const Handle& x, Site site = Site::current());
-Handle acos(const Handle& x, Site site = Site::current());
-Handle atan(const Handle& x, Site site = Site::current());
-Handle sinh(const Handle& x, Site site = Site::current());
-Handle cosh(const Handle& x, Site site = Site::current());
-Handle tanh(const Handle& x, Site site = Site::current());
-Handle asinh(const Handle& x, Site site = Site::current());
-Handle acosh(const Handle& x, Site site = Site::current());
-Handle atanh(const Handle& x, Site site = Site::current());
-Handle logistic(const Handle& x, Site site = Site::current());
-Handle erf(const Handle& x, Site site = Site::current());
-Handle erfc(const Handle& x, Site site = Site::current());
-Handle lgamma(const Handle& x, Site site = Site::current());
-Handle barrier(const Handle& x, Site site = Site::current());
 
-Handle add(const Operand& a, const Operand& b, Site site = Site::current());
-Handle sub(const Operand& a, const Operand& b, Site site = Site::current());
-Handle mul(const Operand& a, const Operand& b, Site site = Site::current());
-Handle div(const Operand& a, const Operand& b, Site site = Site::current());
-Handle rem(const Operand& a, const Operand& b, Site site = Site::current());
-Handle pow(const Operand& a, const Operand& b, Site site = Site::current());
-Handle atan2(const Operand& a, const Operand& b, Site site = Site::current());
-Handle maximum(const Operand& a, const Operand& b, Site site = Site::current());
-Handle minimum(const Operand& a, const Operand& b, Site site = Site::current());
-Handle bitwise_and(const Operand& a, const Operand& b, Site site = Site::current());
-Handle bitwise_or(const Operand& a, const Operand& b, Site site = Site::current());
-Handle bitwise_xor(const Operand& a, const Operand& b, Site site = Site::current());
-Handle shift_left(const Operand& a, const Operand& b, Site site = Site::current());
-Handle shift_right_logical(const Operand& a, const Operand& b, Site site = Site::current());
-Handle shift_right_arithmetic(const Operand& a, const Operand& b, Site site = Site::current());
-Handle eq(const Operand& a, const Operand& b, Site site = Site::current());
-Handle ne(const Operand& a, const Operand& b, Site site = Site::current());
-Handle lt(const Operand& a, const Operand& b, Site site = Site::current());
-Handle le(const Operand& a, const Operand& b, Site site = Site::current());
-Handle gt(const Operand& a, const Operand& b, Site site = Site::current());
-Handle ge(const Operand& a, const Operand& b, Site site = Site::current());
+// A function for each row of the table, such as exp(x), maximum(a, b) and select(condition, a, b).
+#define LAZULI_FUNCTION_OF_1(op, function) \
+  inline Handle function(const Handle& x, Site site = Site::current()) { return elementwise(op, {x}, site); }
+#define LAZULI_FUNCTION_OF_2(op, function)                                                  \
+  inline Handle function(const Operand& a, const Operand& b, Site site = Site::current()) { \
+    return elementwise(op, {a, b}, site);                                                   \
+  }
+#define LAZULI_FUNCTION_OF_3(op, function)                                     \
+  inline Handle function(const Operand& a, const Operand& b, const Operand& c, \
+                         Site site = Site::current()) {                        \
+    return elementwise(op, {a, b, c}, site);                                   \
+  }
+#define LAZULI_PRIMITIVE(op, name, function, arity, ...) LAZULI_FUNCTION_OF_##arity(Op::op, function)
+#include "lazuli/ir/elementwise_table.h"
+#undef LAZULI_FUNCTION_OF_3
+#undef LAZULI_FUNCTION_OF_2
+#undef LAZULI_FUNCTION_OF_1
 
-Handle select(const Handle& condition, const Operand& if_true, const Operand& if_false,
-              Site site = Site::current());
-Handle fma(const Operand& a, const Operand& b, const Operand& c, Site site = Site::current());
 Handle clamp(const Handle& x, const Operand& low, const Operand& high, Site site = Site::current());
 
 Handle operator-(const Operand& x);

@@ -1,9 +1,8 @@
 #include "lazuli/ir/slicing.h"
 
-#include <numeric>
-
 #include "lazuli/ir/format.h"
 #include "lazuli/ir/guarded.h"
+#include "lazuli/ir/lists.h"
 #include "lazuli/ir/ops.h"
 
 namespace lazuli::ir {
@@ -65,12 +64,6 @@ absl::Status check_index(const Handle& x, const Handle& index, int64_t dim) {
     return invalid("the index %s has elements, but dim %d of %s is empty", index.type(), dim, x.type());
   }
   return absl::OkStatus();
-}
-
-Ints counting_from(int64_t first, int64_t length) {
-  Ints list(length);
-  std::iota(list.begin(), list.end(), first);
-  return list;
 }
 
 // The size at `position` of an expanded shape. `input` is null for an added dim.
@@ -157,7 +150,7 @@ Handle torch_gather(const Handle& x, const Handle& index, int64_t dim, Site site
         return invalid("the index %s is larger than %s in dim %d", index.type(), x.type(), d);
       }
     }
-    Ints along = counting_from(0, x.rank());
+    Ints along = dim_range(0, x.rank());
     along[dim] = -1;
     return gather(x, {index}, {dim}, std::move(along), site);
   });
@@ -169,10 +162,10 @@ Handle torch_index_select(const Handle& x, const Handle& index, int64_t dim, Sit
     LAZULI_RETURN_IF_ERROR(check_index(x, index, dim));
     Shape shape = x.shape();
     shape.insert(shape.erase(shape.begin() + dim), index.shape().begin(), index.shape().end());
-    Ints along = counting_from(0, x.rank());
+    Ints along = dim_range(0, x.rank());
     along[dim] = -1;
     for (int64_t d = dim + 1; d < x.rank(); ++d) along[d] += index.rank() - 1;
-    const Handle spread = broadcast_in_dim(index, std::move(shape), counting_from(dim, index.rank()), site);
+    const Handle spread = broadcast_in_dim(index, std::move(shape), dim_range(dim, dim + index.rank()), site);
     return gather(x, {spread}, {dim}, std::move(along), site);
   });
 }

@@ -98,16 +98,10 @@ class BoxFinder {
   Ints dims_;
 };
 
-Shape sizes_at(const StridedView& view, const Ints& dims) {
-  Shape sizes;
-  for (const int64_t dim : dims) sizes.push_back(view.sizes[dim]);
-  return sizes;
-}
-
 // For each of `wanted`, its position in `present`.
 Ints permutation(const Ints& present, const Ints& wanted) {
   Ints positions;
-  for (const int64_t dim : wanted) positions.push_back(std::ranges::find(present, dim) - present.begin());
+  for (const int64_t dim : wanted) positions.push_back(position_of(present, dim));
   return positions;
 }
 
@@ -115,7 +109,7 @@ Ints permutation(const Ints& present, const Ints& wanted) {
 Handle reorder(const Handle& x, const StridedView& view, const Ints& present, const Ints& wanted,
                Shape shape) {
   if (present == wanted) return reshape(x, std::move(shape));
-  return reshape(transpose(reshape(x, sizes_at(view, present)), permutation(present, wanted)),
+  return reshape(transpose(reshape(x, picked(view.sizes, present)), permutation(present, wanted)),
                  std::move(shape));
 }
 
@@ -149,13 +143,13 @@ Handle write_strided_at(const Handle& target, const Handle& source, const Stride
   Builder& builder = target.builder();
   std::optional<Box> box = BoxFinder(view, no_example).find(target.shape());
   const auto is_unit = [](int64_t step) { return step == 1; };
-  if (!box || std::ranges::count(box->dims, dim) == 0 || !std::ranges::all_of(box->steps, is_unit)) {
+  if (!box || !contains(box->dims, dim) || !std::ranges::all_of(box->steps, is_unit)) {
     Handles starts(view.sizes.size(), builder.size(0));
     starts[dim] = start;
     return write_strided(target, dynamic_update_slice(read_strided(target, view), source, starts), view);
   }
 
-  const int64_t axis = box->axes[permutation(box->dims, {dim})[0]];
+  const int64_t axis = box->axes[position_of(box->dims, dim)];
   Handles starts;
   for (const Index& first : box->starts) starts.push_back(builder.size(first));
   starts[axis] = starts[axis] + start;

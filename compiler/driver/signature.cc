@@ -1,6 +1,7 @@
 #include "lazuli/compiler/driver/signature.h"
 
 #include <algorithm>
+#include "lazuli/ir/lists.h"
 
 namespace lazuli::driver {
 namespace {
@@ -65,7 +66,7 @@ bool Signature::read_symbols(std::span<const Array> arguments, Ints& symbols) co
     if (!argument.buffer || argument.buffer.size() < argument.byte_count()) return false;
   }
   if (symbols.empty()) return true;
-  return std::ranges::count(symbols, kUnknown) == 0 && ir::check_symbols(graph_, symbols).ok();
+  return !ir::contains(symbols, kUnknown) && ir::check_symbols(graph_, symbols).ok();
 }
 
 }  // namespace lazuli::driver

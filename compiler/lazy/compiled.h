@@ -1,7 +1,7 @@
 // Records a function once and replays it:
 //
-//   auto step = lazuli::compile([](const Tensor& w, const Tensor& g, const Tensor& rate) { w.sub_(g * rate);
-//   }); step(w, g, 0.1);
+//   auto step = compile([](const Tensor& w, const Tensor& g, const Tensor& rate) { w.sub_(g * rate); });
+//   step(w, g, 0.1);
 #pragma once
 
 #include <absl/container/inlined_vector.h>

@@ -9,12 +9,10 @@
 #include <vector>
 
 #include "lazuli/compiler/lazy/tensor.h"
+#include "lazuli/ir/forward.h"
 
 namespace lazuli {
 
-namespace ir {
-class Graph;
-}
 namespace lazy {
 struct Body;
 }
@@ -37,7 +35,7 @@ TensorVector cond(const Tensor& condition, absl::FunctionRef<TensorVector(const 
 // those that it marks as donated.
 class GraphFunction {
  public:
-  explicit GraphFunction(std::shared_ptr<const ir::Graph> graph);
+  explicit GraphFunction(ir::GraphPtr graph);
 
   const ir::Graph& graph() const { return *graph_; }
 
@@ -49,7 +47,7 @@ class GraphFunction {
   TensorVector operator()() const { return (*this)(TensorList()); }
 
  private:
-  std::shared_ptr<const ir::Graph> graph_;
+  ir::GraphPtr graph_;
   std::shared_ptr<const lazy::Body> body_;
   bool holds_check_;
 };

@@ -32,6 +32,9 @@ struct Inputs {
   ir::Example example = ir::no_example;
 };
 
+// The shape that was recorded as the op's sizes.
+inline ir::Shape recorded_shape(const Inputs& in) { return {in.sizes.begin(), in.sizes.end()}; }
+
 // How a recorded op becomes IR. It runs only when a graph is compiled, so it may be slow and build many
 // nodes. Each recipe is a constant with static storage.
 //

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "lazuli/ir/lists.h"
 #include "lazuli/ir/ops/nesting.h"
 
 namespace lazuli::stablehlo {
@@ -111,7 +112,7 @@ const TensorType& Call::result_type(size_t i) const {
 
 ir::Shape Call::result_shape(size_t i) const {
   const TensorType& type = result_type(i);
-  if (std::ranges::count(type.sizes, kDynamic) > 0) {
+  if (ir::contains(type.sizes, kDynamic)) {
     builder().fail(
         invalid("its result %s must have static sizes; use the op's dynamic form", type.to_string()));
   }

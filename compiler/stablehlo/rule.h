@@ -117,6 +117,6 @@ class Call {
   Handles operands_;
 };
 
-inline ir::Shape to_shape(const Ints& sizes) { return {sizes.begin(), sizes.end()}; }
+using ir::to_shape;
 
 }  // namespace lazuli::stablehlo

@@ -4,6 +4,7 @@
 
 #include "lazuli/ir/autodiff/rules.h"
 #include "lazuli/ir/format.h"
+#include "lazuli/ir/lists.h"
 #include "lazuli/ir/ops/nesting.h"
 
 namespace lazuli::ir {
@@ -61,7 +62,7 @@ Gradients backpropagate(const Handles& outputs, const Gradients& output_gradient
     builder.fail(status);
   if (!builder.status().ok()) return Gradients(inputs.size());
 
-  const Values all_leaves = values_of(joined(inputs, constants));
+  const Values all_leaves = values_of(concatenated(inputs, constants));
   const absl::flat_hash_set<Value> leaves(all_leaves.begin(), all_leaves.end());
   const std::vector<NodePtr> nodes = nodes_above(outputs, leaves);
   const ActiveValues active(values_of(inputs), nodes);
@@ -86,7 +87,7 @@ Gradients backpropagate(const Handles& outputs, const Gradients& output_gradient
 
 bool is_differentiable(const Handle& output, const Handles& inputs, const Handles& constants) {
   if (!output.valid()) return false;
-  const Values leaves = values_of(joined(inputs, constants));
+  const Values leaves = values_of(concatenated(inputs, constants));
   return ActiveValues(values_of(inputs), nodes_above({output}, {leaves.begin(), leaves.end()}))
       .contains(output.value());
 }
@@ -114,7 +115,7 @@ absl::StatusOr<GraphPtr> vjp(const Graph& graph, const Ints& wanted) {
 
   const Gradients gradients = backpropagate(outputs, given, inputs);
   LAZULI_RETURN_IF_ERROR(builder.cause());
-  return builder.build(joined(outputs, autodiff::or_zeros(gradients, inputs)));
+  return builder.build(concatenated(outputs, autodiff::or_zeros(gradients, inputs)));
 }
 
 }  // namespace lazuli::ir

@@ -1,7 +1,7 @@
 // Branches, checks and marks.
 #include "lazuli/ir/autodiff/rules.h"
 #include "lazuli/ir/format.h"
-#include "lazuli/ir/ops/nesting.h"
+#include "lazuli/ir/lists.h"
 
 namespace lazuli::ir::autodiff {
 namespace {
@@ -33,7 +33,7 @@ void pull_back_custom(Step& step) {
   const Handles values = step.results();
   const int64_t count = std::ssize(values);
   const Handles captures = step.operands(count + std::ssize(rule.outputs()));
-  const Handles arguments = joined(joined(values, or_zeros(step.gradients(), values)), captures);
+  const Handles arguments = concatenated(concatenated(values, or_zeros(step.gradients(), values)), captures);
   const Handles gradients = inline_body(step.builder(), rule, arguments);
   for (int64_t i = 0; i < count; ++i) step.give(i, step.gradients()[i]);
   for (int64_t i = 0; i < std::ssize(gradients); ++i) step.give(count + i, gradients[i]);

@@ -28,6 +28,7 @@ Handle of_angle(const Handle& g, const Handle& numerator, const Handle& a, const
 
 // The gradient of operand i.
 Gradient gradient_of(Step& step, int64_t i) {
+  using enum ElementwiseOp;
   using std::numbers::inv_sqrtpi;
   using std::numbers::ln10;
   using std::numbers::ln2;
@@ -35,102 +36,117 @@ Gradient gradient_of(Step& step, int64_t i) {
   const Handle y = step.result();
   const Handle x = step.operand(i);
   const Handle other = step.operand(i == 0 && step.node().operands().size() > 1 ? 1 : 0);
-  switch (step.node().op()) {
-    case Op::kConvert:
-    case Op::kBitcast:
+  switch (as_elementwise(step.node().op())) {
+    case kConvert:
+    case kBitcast:
       if (is_float(x.dtype()) && (step.node().op() == Op::kConvert || x.dtype() == y.dtype())) return g;
       step.refuse("the bits of a float have no gradient");
       return std::nullopt;
-    case Op::kBarrier:
-    case Op::kAdd:
+    case kBarrier:
+    case kAdd:
       return g;
-    case Op::kSub:
+    case kSub:
       return i == 0 ? g : -g;
-    case Op::kNeg:
+    case kNeg:
       return -g;
-    case Op::kAbs:
+    case kAbs:
       return g * sign(x);
-    case Op::kSign:
-    case Op::kFloor:
-    case Op::kCeil:
-    case Op::kTrunc:
-    case Op::kRoundEven:
-    case Op::kRoundAway:
+    case kSign:
+    case kFloor:
+    case kCeil:
+    case kTrunc:
+    case kRoundEven:
+    case kRoundAway:
       return std::nullopt;
-    case Op::kSqrt:
+    case kSqrt:
       return g * 0.5 / y;
-    case Op::kRsqrt:
+    case kRsqrt:
       return g * -0.5 * y * y * y;
-    case Op::kCbrt:
+    case kCbrt:
       return g / (3 * y * y);
-    case Op::kExp:
+    case kExp:
       return g * y;
-    case Op::kExp2:
+    case kExp2:
       return g * y * ln2;
-    case Op::kExpm1:
+    case kExpm1:
       return g * exp(x);
-    case Op::kLog:
+    case kLog:
       return g / x;
-    case Op::kLog2:
+    case kLog2:
       return g / (x * ln2);
-    case Op::kLog10:
+    case kLog10:
       return g / (x * ln10);
-    case Op::kLog1p:
+    case kLog1p:
       return g / (x + 1);
-    case Op::kSin:
+    case kSin:
       return g * cos(x);
-    case Op::kCos:
+    case kCos:
       return -g * sin(x);
-    case Op::kTan:
+    case kTan:
       return g * (1 + y * y);
-    case Op::kAsin:
+    case kAsin:
       return g * rsqrt((1 - x) * (1 + x));
-    case Op::kAcos:
+    case kAcos:
       return -g * rsqrt((1 - x) * (1 + x));
-    case Op::kAtan:
+    case kAtan:
       return g / (1 + x * x);
-    case Op::kSinh:
+    case kSinh:
       return g * cosh(x);
-    case Op::kCosh:
+    case kCosh:
       return g * sinh(x);
-    case Op::kTanh:
+    case kTanh:
       return g * (1 - y * y);
-    case Op::kAsinh:
+    case kAsinh:
       return g * rsqrt(x * x + 1);
-    case Op::kAcosh:
+    case kAcosh:
       return g * rsqrt((x - 1) * (x + 1));
-    case Op::kAtanh:
+    case kAtanh:
       return g / ((1 - x) * (1 + x));
-    case Op::kLogistic:
+    case kLogistic:
       return g * (y * (1 - y));
-    case Op::kErf:
+    case kErf:
       return g * (2 * inv_sqrtpi) * exp(-x * x);
-    case Op::kErfc:
+    case kErfc:
       return g * (-2 * inv_sqrtpi) * exp(-x * x);
-    case Op::kLgamma:
+    case kLgamma:
       return g * digamma(x);
-    case Op::kMul:
+    case kMul:
       return g * other;
-    case Op::kDiv:
+    case kDiv:
       return i == 0 ? g / other : -g * (y / x);
-    case Op::kRem:
+    case kRem:
       return i == 0 ? g : -g * trunc(other / x);
-    case Op::kPow:
+    case kPow:
       return i == 0 ? of_base(g, x, other) : of_exponent(g, other, x, y);
-    case Op::kAtan2:
+    case kAtan2:
       return of_angle(g, i == 0 ? other : -other, x, other);
-    case Op::kMax:
+    case kMax:
       return share_of_extreme(g, eq(x, other), lt(x, other));
-    case Op::kMin:
+    case kMin:
       return share_of_extreme(g, eq(x, other), gt(x, other));
-    case Op::kSelect:
+    case kSelect:
       return i == 1 ? select(step.operand(0), g, 0) : select(step.operand(0), 0, g);
-    case Op::kFma:
+    case kFma:
       return i == 2 ? g : g * other;
-    default:
-      step.refuse("it has no gradient");
-      return std::nullopt;
+    case kNot:
+    case kPopcount:
+    case kCountLeadingZeros:
+    case kAnd:
+    case kOr:
+    case kXor:
+    case kShiftLeft:
+    case kShiftRightLogical:
+    case kShiftRightArithmetic:
+    case kEq:
+    case kNe:
+    case kLt:
+    case kLe:
+    case kGt:
+    case kGe:
+      break;
   }
+  step.refuse("it has no gradient");
+  return std::nullopt;
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "lazuli/ir/autodiff/rules.h"
-#include "lazuli/ir/library/elements.h"
+#include "lazuli/ir/lists.h"
 
 namespace lazuli::ir::autodiff {
 namespace {

@@ -1,7 +1,7 @@
 #include "lazuli/ir/autodiff/linalg.h"
 
 #include "lazuli/ir/autodiff.h"
-#include "lazuli/ir/library/elements.h"
+#include "lazuli/ir/lists.h"
 #include "lazuli/ir/ops.h"
 
 namespace lazuli::ir {

@@ -4,19 +4,12 @@
 // slots hold states 0, 8, 12 and 13: each is the last with that many bits. Going back from 12, states 9 to 11
 // are computed again from 8. For n trips that is n * log2(n) / 2 more, in a fixed amount of memory.
 #include "lazuli/ir/autodiff/rules.h"
-#include "lazuli/ir/library/elements.h"
-#include "lazuli/ir/ops/nesting.h"
+#include "lazuli/ir/lists.h"
 
 namespace lazuli::ir::autodiff {
 namespace {
 
 constexpr int64_t kSlots = 32;
-
-Handles picked(const Handles& handles, const Ints& positions) {
-  Handles some;
-  for (const int64_t i : positions) some.push_back(handles[i]);
-  return some;
-}
 
 // The state that depends on a wanted operand after any number of trips.
 Ints find_active_state(const Step& step, const Graph& body) {
@@ -114,11 +107,11 @@ class LoopReversal {
     const auto goes_on = [&](const Handles& now) {
       return inline_body(builder_, *step_.node().bodies()[0], whole_state(std::span(now).subspan(length)))[0];
     };
-    Handles last = while_loop(joined(record, first), goes_on, [&](const Handles& now) {
+    Handles last = while_loop(concatenated(record, first), goes_on, [&](const Handles& now) {
       const std::span<const Handle> state = std::span(now).subspan(length);
       Record stored = store({now.begin(), now.begin() + std::ssize(record)}, state);
       stored[0] = stored[0] + 1;
-      return joined(stored, next_state(state));
+      return concatenated(stored, next_state(state));
     });
     last.resize(length);
     return last;
@@ -144,8 +137,8 @@ class LoopReversal {
     const Handles state = whole_state(load(record));
     const Handles inputs = picked(state, active_);
     const Handles outputs = picked(inline_body(builder_, body_, state), active_);
-    return joined(record,
-                  or_zeros(backpropagate(outputs, {first_gradient, now.end()}, inputs, state), inputs));
+    return concatenated(record,
+                        or_zeros(backpropagate(outputs, {first_gradient, now.end()}, inputs, state), inputs));
   }
 
   Step& step_;

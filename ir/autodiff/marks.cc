@@ -1,5 +1,6 @@
 // The nodes that tell differentiation to depart from the chain rule.
 #include "lazuli/ir/autodiff.h"
+#include "lazuli/ir/lists.h"
 #include "lazuli/ir/ops.h"
 #include "lazuli/ir/ops/nesting.h"
 
@@ -15,11 +16,12 @@ Handles custom_gradient(const Handles& outputs, const Handles& inputs, GradientR
   if (outputs.empty() || inputs.empty()) return outputs;
   Builder& builder = outputs[0].builder();
   const int64_t count = std::ssize(outputs);
-  const Builder::Trace trace = builder.trace(types_of(joined(outputs, outputs)), [&](const Handles& both) {
-    return rule({both.begin(), both.begin() + count}, {both.begin() + count, both.end()});
-  });
+  const Builder::Trace trace =
+      builder.trace(types_of(concatenated(outputs, outputs)), [&](const Handles& both) {
+        return rule({both.begin(), both.begin() + count}, {both.begin() + count, both.end()});
+      });
   const Handles captures = captures_of(builder, {&trace, 1});
-  return builder.add_multiple(Op::kCustomGradient, joined(joined(outputs, inputs), captures),
+  return builder.add_multiple(Op::kCustomGradient, concatenated(concatenated(outputs, inputs), captures),
                               {count, Bodies{close_trace(builder, trace, captures, Site::current())}}, count);
 }
 

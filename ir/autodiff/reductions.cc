@@ -4,18 +4,9 @@
 #include "lazuli/ir/autodiff/rules.h"
 #include "lazuli/ir/library/elements.h"
 #include "lazuli/ir/lists.h"
-#include "lazuli/ir/ops/nesting.h"
 
 namespace lazuli::ir::autodiff {
 namespace {
-
-Ints dims_besides(int64_t rank, const Ints& dims) {
-  Ints others;
-  for (int64_t d = 0; d < rank; ++d) {
-    if (std::ranges::count(dims, d) == 0) others.push_back(d);
-  }
-  return others;
-}
 
 // Moves the elements `distance` places up along `dim`.
 Handle shifted(const Handle& x, int64_t dim, int64_t distance, double filler) {
@@ -28,7 +19,7 @@ Handle shifted(const Handle& x, int64_t dim, int64_t distance, double filler) {
 
 // Those before each element times those after it. Dividing by it would fail at 0.
 Handle product_of_others(const Handle& x, const Ints& dims) {
-  const Ints order = concatenated(dims_besides(x.rank(), dims), dims);
+  const Ints order = concatenated(other_dims(x.rank(), dims), dims);
   const Handle moved = transpose(x, order);
   const int64_t last = x.rank() - std::ssize(dims);
   Shape shape(moved.shape().begin(), moved.shape().begin() + last);
@@ -43,7 +34,7 @@ void pull_back_reduce(Step& step) {
   const Handle x = step.operand(0);
   const Ints& dims = step.node().ints(Attr::kDims);
   const auto spread = [&](const Handle& y) {
-    return broadcast_in_dim(y, x.shape(), dims_besides(x.rank(), dims));
+    return broadcast_in_dim(y, x.shape(), other_dims(x.rank(), dims));
   };
   switch (step.node().combiner()) {
     case Combiner::kAdd:
@@ -99,7 +90,7 @@ void pull_back_recurrence(Step& step, int64_t dim) {
   Handles earlier;
   for (const Handle& y : step.results()) earlier.push_back(shifted(y, dim, 1, 1));
   const Handles combined = step.node().combiner() == Combiner::kCustom
-                               ? map_elements(*step.node().bodies()[0], joined(earlier, xs))
+                               ? map_elements(*step.node().bodies()[0], concatenated(earlier, xs))
                                : Handles{earlier[0] * xs[0]};
   Ints floats;
   for (int64_t i = 0; i < std::ssize(xs); ++i) {
@@ -114,7 +105,7 @@ void pull_back_recurrence(Step& step, int64_t dim) {
     for (const int64_t column : floats) {
       const Handle ones = builder.full(1, combined[column].type());
       const Gradient slope =
-          backpropagate({combined[column]}, {ones}, {earlier[row]}, joined(earlier, xs))[0];
+          backpropagate({combined[column]}, {ones}, {earlier[row]}, concatenated(earlier, xs))[0];
       maps.push_back(backward(shifted(or_zeros(slope, earlier[row]), dim, -1, 0)));
     }
   }
@@ -133,7 +124,7 @@ void pull_back_recurrence(Step& step, int64_t dim) {
     of_combined[floats[k]] = whole;
     inputs.push_back(xs[floats[k]]);
   }
-  const Gradients gradients = backpropagate(combined, of_combined, inputs, joined(earlier, xs));
+  const Gradients gradients = backpropagate(combined, of_combined, inputs, concatenated(earlier, xs));
   for (int64_t k = 0; k < n; ++k) {
     if (gradients[k]) step.give(floats[k], select(is_first, 0, *gradients[k]));
   }
@@ -154,13 +145,13 @@ struct Side {
       : value(operand),
         batch(batch_dims),
         contracted(contracted_dims),
-        free(dims_besides(operand.rank(), concatenated(batch, contracted))) {}
+        free(other_dims(operand.rank(), concatenated(batch, contracted))) {}
 
   // This side's contracted dims, in the order that their partners have in `other`.
   Ints contracted_as_in(const Side& other) const {
     Ints dims;
     for (const int64_t partner : sorted(other.contracted))
-      dims.push_back(contracted[std::ranges::find(other.contracted, partner) - other.contracted.begin()]);
+      dims.push_back(contracted[position_of(other.contracted, partner)]);
     return dims;
   }
 

@@ -4,6 +4,7 @@
 
 #include "lazuli/ir/format.h"
 #include "lazuli/ir/library/elements.h"
+#include "lazuli/ir/lists.h"
 #include "lazuli/ir/ops/nesting.h"
 #include "lazuli/ir/rewrite.h"
 
@@ -63,17 +64,9 @@ void Sums::add(const Value& value, const Handle& gradient) {
   if (!is_first) entry->second = entry->second + fitted;
 }
 
-Handles Step::operands(int64_t first) const {
-  Handles handles;
-  for (const Value& value : node_->operands().subspan(first)) handles.emplace_back(&builder_, value);
-  return handles;
-}
+Handles Step::operands(int64_t first) const { return builder_.handles_of(node_->operands().subspan(first)); }
 
-Handles Step::results() const {
-  Handles handles;
-  for (const Value& value : results_of(node_)) handles.emplace_back(&builder_, value);
-  return handles;
-}
+Handles Step::results() const { return builder_.handles_of(results_of(node_)); }
 
 Handle Step::gradient(int i) const { return or_zeros(gradients_[i], result(i)); }
 
@@ -98,14 +91,12 @@ Handles or_zeros(const Gradients& gradients, const Handles& xs) {
 }
 
 Handle serial_numbers(const Handle& x) {
-  const DType dtype = x.type().element_count().upper_bound() <= INT32_MAX ? kInt32 : kInt64;
-  return flat_positions(x.builder(), {dtype, x.shape()});
+  return flat_positions(x.builder(), {position_dtype(x.type().element_count()), x.shape()});
 }
 
 Handles inline_body(Builder& builder, const Graph& body, const Handles& arguments) {
   const auto copy = [&](const NodePtr& node, const Values& values) -> absl::StatusOr<Values> {
-    Handles operands;
-    for (const Value& value : values) operands.emplace_back(&builder, value);
+    const Handles operands = builder.handles_of(values);
     const Handles results =
         builder.add_multiple(node->op(), operands, {node->attributes().begin(), node->attributes().end()},
                              std::ssize(node->types()));
@@ -114,9 +105,7 @@ Handles inline_body(Builder& builder, const Graph& body, const Handles& argument
   };
   const absl::StatusOr<Values> outputs = replay(body, values_of(arguments), copy);
   if (!outputs.ok()) return Handles(body.outputs().size(), builder.fail(outputs.status()));
-  Handles results;
-  for (const Value& output : *outputs) results.emplace_back(&builder, output);
-  return results;
+  return builder.handles_of(*outputs);
 }
 
 }  // namespace lazuli::ir::autodiff

@@ -24,7 +24,7 @@ bool may_overlap(const StridedView& view) {
 // For each position p in g, start + sum of p[d] * strides[d], which is below `limit`.
 Handle coordinates(const Handle& g, const Shape& strides, const Index& start, const Dim& limit) {
   Builder& builder = g.builder();
-  const DType dtype = limit.upper_bound() <= INT32_MAX ? kInt32 : kInt64;
+  const DType dtype = position_dtype(limit);
   Handle sum = broadcast_to(convert(builder.size(start), dtype), g.shape());
   for (int64_t d = 0; d < g.rank(); ++d) {
     if (strides[d] == 0 || g.shape()[d] == 1) continue;
@@ -120,7 +120,7 @@ Handle tiled(const Handle& g, const Node& node) {
   for (int64_t d = 0; d < whole.rank(); ++d) {
     order.push_back(d);
     covered.push_back(g.shape()[d]);
-    if (const int64_t j = std::ranges::find(dims, d) - dims.begin(); j < std::ssize(dims)) {
+    if (const int64_t j = position_of(dims, d); j < std::ssize(dims)) {
       const int64_t step = node.ints(Attr::kSteps)[j];
       gaps[order.emplace_back(whole.rank() + j)] = step - node.indices(Attr::kWindow)[j];
       covered[d] *= step;

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "lazuli/ir/autodiff/rules.h"
-#include "lazuli/ir/library/elements.h"
+#include "lazuli/ir/lists.h"
 
 namespace lazuli::ir {
 namespace {

@@ -25,7 +25,7 @@ absl::Status infer_parameter(Inference& inference) {
 
 absl::Status infer_constant(Inference& inference) {
   const Array& literal = inference.node().literal();
-  LAZULI_RETURN_IF_ERROR(inference.give({literal.dtype, Shape(literal.sizes.begin(), literal.sizes.end())}));
+  LAZULI_RETURN_IF_ERROR(inference.give({literal.dtype, to_shape(literal.sizes)}));
   const bool has_negative_size = std::ranges::any_of(literal.sizes, [](int64_t size) { return size < 0; });
   if (has_negative_size || !literal.buffer || literal.buffer.size() < literal.byte_count()) {
     return invalid("the literal's buffer does not hold %s", inference.node().type());
@@ -52,7 +52,7 @@ std::string accepted_dtypes(Op op) {
 }
 
 absl::StatusOr<DType> result_dtype(const Node& node, DType data) {
-  if (node.op() >= Op::kEq && node.op() <= Op::kGe) return kBool;
+  if (is_comparison(node.op())) return kBool;
   if (node.op() != Op::kConvert && node.op() != Op::kBitcast) return data;
   const DType dtype = dtype_attribute(node);
   if (node.op() == Op::kBitcast && (dtype == kBool || byte_width(dtype) != byte_width(data))) {

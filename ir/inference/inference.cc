@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bitset>
 #include <cmath>
+#include "lazuli/ir/lists.h"
 
 namespace lazuli::ir {
 namespace {
@@ -50,7 +51,7 @@ absl::Status check_attribute(const Attribute& attribute, Attr name) {
     for (const Index& index : *shape) LAZULI_RETURN_IF_ERROR(check_index(index, name));
   }
   if (const auto* bodies = std::get_if<Bodies>(&attribute)) {
-    if (std::ranges::count(*bodies, nullptr) > 0) return invalid("a body is null");
+    if (contains(*bodies, nullptr)) return invalid("a body is null");
   }
   return absl::OkStatus();
 }
@@ -129,10 +130,7 @@ absl::Status Inference::check_signature() const {
   }
   if (row.arity < 0) LAZULI_RETURN_IF_ERROR(check_min_operands(1));
   for (int64_t i = 0; i < operand_count(); ++i) {
-    const Value& value = node_.operand(i);
-    if (!value.node || value.result < 0 || value.result >= std::ssize(value.node->types())) {
-      return invalid("operand %d is no result of a node", i);
-    }
+    if (!node_.operand(i).exists()) return invalid("operand %d is no result of a node", i);
   }
   if (node_.attributes().size() != row.attributes.size()) {
     return invalid("the attribute count must be %d, but is %d", row.attributes.size(),

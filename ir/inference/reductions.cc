@@ -9,10 +9,6 @@ namespace {
 
 using enum Attr;
 
-bool finds_position(Combiner combiner) {
-  return combiner == Combiner::kArgMax || combiner == Combiner::kArgMin;
-}
-
 absl::Status check_custom_combiner(const Graph& body, std::span<const Value> data) {
   std::vector<Type> scalars;
   for (size_t i = 0; i < 2 * data.size(); ++i) scalars.push_back({data[i % data.size()].dtype(), {}});
@@ -26,14 +22,6 @@ absl::Status check_custom_combiner(const Graph& body, std::span<const Value> dat
     }
   }
   return absl::OkStatus();
-}
-
-Shape without_dims(const Shape& shape, const Ints& dims) {
-  Shape rest;
-  for (int64_t d = 0; d < std::ssize(shape); ++d) {
-    if (std::ranges::count(dims, d) == 0) rest.push_back(shape[d]);
-  }
-  return rest;
 }
 
 absl::Status check_initial_values(const Inference& inference, int64_t n) {
@@ -94,11 +82,8 @@ absl::Status infer_dot(Inference& inference) {
                                 "dim %d of lhs %s is paired with dim %d of rhs %s; their sizes must be equal",
                                 a_dims[j], a, b_dims[j], b));
   }
-  Shape shape;
-  for (const int64_t dim : node.ints(kLhsBatch)) shape.push_back(a.shape[dim]);
-  for (const Dim& size : without_dims(a.shape, a_dims)) shape.push_back(size);
-  for (const Dim& size : without_dims(b.shape, b_dims)) shape.push_back(size);
-  return inference.give({a.dtype, std::move(shape)});
+  const Shape free = concatenated(without_dims(a.shape, a_dims), without_dims(b.shape, b_dims));
+  return inference.give({a.dtype, concatenated(picked(a.shape, node.ints(kLhsBatch)), free)});
 }
 
 absl::Status infer_sort(Inference& inference) {

@@ -1,5 +1,6 @@
 // Views and view-updates.
 #include "lazuli/ir/inference/inference.h"
+#include "lazuli/ir/lists.h"
 
 namespace lazuli::ir {
 namespace {
@@ -88,9 +89,7 @@ absl::Status infer_transpose(Inference& inference) {
   const Ints& dims = inference.node().ints(kDims);
   LAZULI_RETURN_IF_ERROR(inference.check_length(kDims, x.rank()));
   LAZULI_RETURN_IF_ERROR(check_dims(dims, x));
-  Shape shape;
-  for (const int64_t dim : dims) shape.push_back(x.shape[dim]);
-  return inference.give({x.dtype, std::move(shape)});
+  return inference.give({x.dtype, picked(x.shape, dims)});
 }
 
 absl::Status infer_reshape(Inference& inference) {

@@ -15,104 +15,7 @@ double log_gamma(double x) {
   return lgamma_r(x, &sign);
 }
 
-double float_extremum(Op op, double x, double y) {
-  if (std::isnan(x)) return x;
-  if (std::isnan(y)) return y;
-  const bool x_is_less = x == y ? std::signbit(x) : x < y;
-  return x_is_less == (op == Op::kMin) ? x : y;
-}
-
-double float_op(Op op, double x, double y) {
-  switch (op) {
-    case Op::kNeg:
-      return -x;
-    case Op::kAbs:
-      return std::abs(x);
-    case Op::kSign:
-      return x == 0 || std::isnan(x) ? x : std::copysign(1.0, x);
-    case Op::kFloor:
-      return std::floor(x);
-    case Op::kCeil:
-      return std::ceil(x);
-    case Op::kTrunc:
-      return std::trunc(x);
-    case Op::kRoundEven:
-      return std::nearbyint(x);
-    case Op::kRoundAway:
-      return std::round(x);
-    case Op::kSqrt:
-      return std::sqrt(x);
-    case Op::kRsqrt:
-      return 1 / std::sqrt(x);
-    case Op::kCbrt:
-      return std::cbrt(x);
-    case Op::kExp:
-      return std::exp(x);
-    case Op::kExp2:
-      return std::exp2(x);
-    case Op::kExpm1:
-      return std::expm1(x);
-    case Op::kLog:
-      return std::log(x);
-    case Op::kLog2:
-      return std::log2(x);
-    case Op::kLog10:
-      return std::log10(x);
-    case Op::kLog1p:
-      return std::log1p(x);
-    case Op::kSin:
-      return std::sin(x);
-    case Op::kCos:
-      return std::cos(x);
-    case Op::kTan:
-      return std::tan(x);
-    case Op::kAsin:
-      return std::asin(x);
-    case Op::kAcos:
-      return std::acos(x);
-    case Op::kAtan:
-      return std::atan(x);
-    case Op::kSinh:
-      return std::sinh(x);
-    case Op::kCosh:
-      return std::cosh(x);
-    case Op::kTanh:
-      return std::tanh(x);
-    case Op::kAsinh:
-      return std::asinh(x);
-    case Op::kAcosh:
-      return std::acosh(x);
-    case Op::kAtanh:
-      return std::atanh(x);
-    case Op::kErf:
-      return std::erf(x);
-    case Op::kErfc:
-      return std::erfc(x);
-    case Op::kLogistic:
-      return x < 0 ? std::exp(x) / (1 + std::exp(x)) : 1 / (1 + std::exp(-x));
-    case Op::kLgamma:
-      return log_gamma(x);
-    case Op::kAdd:
-      return x + y;
-    case Op::kSub:
-      return x - y;
-    case Op::kMul:
-      return x * y;
-    case Op::kDiv:
-      return x / y;
-    case Op::kRem:
-      return std::fmod(x, y);
-    case Op::kPow:
-      return std::pow(x, y);
-    case Op::kAtan2:
-      return std::atan2(x, y);
-    case Op::kMax:
-    case Op::kMin:
-      return float_extremum(op, x, y);
-    default:
-      std::abort();
-  }
-}
+double logistic_of(double x) { return x < 0 ? std::exp(x) / (1 + std::exp(x)) : 1 / (1 + std::exp(-x)); }
 
 std::partial_ordering compare(Scalar x, Scalar y) {
   if (is_float(x.dtype())) return x.to_double() <=> y.to_double();
@@ -125,54 +28,11 @@ uint64_t quotient(Scalar x, Scalar y) {
   return y.to_int() == -1 ? -x.bits() : x.to_int() / y.to_int();
 }
 
-// Bools too. The caller keeps the bits that the dtype has.
-uint64_t integer_op(Op op, Scalar x, Scalar y) {
-  const uint64_t a = x.bits();
-  const uint64_t b = y.bits();
-  const uint64_t width = 8 * byte_width(x.dtype());
-  const bool negative = is_signed(x.dtype()) && x.to_int() < 0;
-  switch (op) {
-    case Op::kNeg:
-      return -a;
-    case Op::kAbs:
-      return negative ? -a : a;
-    case Op::kSign:
-      return negative ? ~uint64_t{0} : std::min<uint64_t>(a, 1);
-    case Op::kNot:
-      return x.dtype() == kBool ? a ^ 1 : ~a;
-    case Op::kPopcount:
-      return std::popcount(a);
-    case Op::kCountLeadingZeros:
-      return width - std::bit_width(a);
-    case Op::kAdd:
-      return a + b;
-    case Op::kSub:
-      return a - b;
-    case Op::kMul:
-      return a * b;
-    case Op::kDiv:
-      return quotient(x, y);
-    case Op::kRem:
-      return a - quotient(x, y) * b;
-    case Op::kMax:
-      return compare(x, y) > 0 ? a : b;
-    case Op::kMin:
-      return compare(x, y) < 0 ? a : b;
-    case Op::kAnd:
-      return a & b;
-    case Op::kOr:
-      return a | b;
-    case Op::kXor:
-      return a ^ b;
-    case Op::kShiftLeft:
-      return b < width ? a << b : 0;
-    case Op::kShiftRightLogical:
-      return b < width ? a >> b : 0;
-    case Op::kShiftRightArithmetic:
-      return static_cast<int64_t>(a << (64 - width)) >> (64 - width + std::min(b, width - 1));
-    default:
-      std::abort();
-  }
+Scalar extremum(Op op, Scalar x, Scalar y) {
+  if (std::isnan(x.to_double())) return x;
+  if (std::isnan(y.to_double())) return y;
+  const bool x_is_less = compare(x, y) == 0 ? std::signbit(x.to_double()) : compare(x, y) < 0;
+  return x_is_less == (op == Op::kMin) ? x : y;
 }
 
 Scalar fused_multiply_add(std::span<const Scalar> operands) {
@@ -186,34 +46,145 @@ Scalar fused_multiply_add(std::span<const Scalar> operands) {
 }  // namespace
 
 Scalar apply_elementwise(Op op, std::span<const Scalar> operands, DType result_dtype) {
+  using enum ElementwiseOp;
   const Scalar x = operands.front();
   const Scalar y = operands.back();
-  switch (op) {
-    case Op::kConvert:
+  // Floats compute on a and b, integers and bools on the bits i and j. Both results are cut to the dtype.
+  const bool floats = is_float(result_dtype);
+  const double a = x.to_double();
+  const double b = y.to_double();
+  const uint64_t i = x.bits();
+  const uint64_t j = y.bits();
+  const uint64_t width = 8 * byte_width(x.dtype());
+  const auto real = [&](double value) { return Scalar(value).to(result_dtype); };
+  const auto whole = [&](uint64_t bits) { return Scalar::from_bits(result_dtype, bits); };
+  switch (as_elementwise(op)) {
+    case kConvert:
       return x.to(result_dtype);
-    case Op::kBitcast:
-    case Op::kBarrier:
-      return Scalar::from_bits(result_dtype, x.bits());
-    case Op::kSelect:
-      return x.bits() != 0 ? operands[1] : y;
-    case Op::kFma:
-      return fused_multiply_add(operands);
-    case Op::kEq:
+    case kBitcast:
+    case kBarrier:
+      return whole(i);
+    case kNeg:
+      return floats ? real(-a) : whole(-i);
+    case kAbs:
+      return floats ? real(std::abs(a)) : whole(a < 0 ? -i : i);
+    case kSign:
+      return real(a == 0 || std::isnan(a) ? a : std::copysign(1.0, a));
+    case kNot:
+      return whole(x.dtype() == kBool ? i ^ 1 : ~i);
+    case kPopcount:
+      return whole(std::popcount(i));
+    case kCountLeadingZeros:
+      return whole(width - std::bit_width(i));
+    case kFloor:
+      return real(std::floor(a));
+    case kCeil:
+      return real(std::ceil(a));
+    case kTrunc:
+      return real(std::trunc(a));
+    case kRoundEven:
+      return real(std::nearbyint(a));
+    case kRoundAway:
+      return real(std::round(a));
+    case kSqrt:
+      return real(std::sqrt(a));
+    case kRsqrt:
+      return real(1 / std::sqrt(a));
+    case kCbrt:
+      return real(std::cbrt(a));
+    case kExp:
+      return real(std::exp(a));
+    case kExp2:
+      return real(std::exp2(a));
+    case kExpm1:
+      return real(std::expm1(a));
+    case kLog:
+      return real(std::log(a));
+    case kLog2:
+      return real(std::log2(a));
+    case kLog10:
+      return real(std::log10(a));
+    case kLog1p:
+      return real(std::log1p(a));
+    case kSin:
+      return real(std::sin(a));
+    case kCos:
+      return real(std::cos(a));
+    case kTan:
+      return real(std::tan(a));
+    case kAsin:
+      return real(std::asin(a));
+    case kAcos:
+      return real(std::acos(a));
+    case kAtan:
+      return real(std::atan(a));
+    case kSinh:
+      return real(std::sinh(a));
+    case kCosh:
+      return real(std::cosh(a));
+    case kTanh:
+      return real(std::tanh(a));
+    case kAsinh:
+      return real(std::asinh(a));
+    case kAcosh:
+      return real(std::acosh(a));
+    case kAtanh:
+      return real(std::atanh(a));
+    case kLogistic:
+      return real(logistic_of(a));
+    case kErf:
+      return real(std::erf(a));
+    case kErfc:
+      return real(std::erfc(a));
+    case kLgamma:
+      return real(log_gamma(a));
+    case kAdd:
+      return floats ? real(a + b) : whole(i + j);
+    case kSub:
+      return floats ? real(a - b) : whole(i - j);
+    case kMul:
+      return floats ? real(a * b) : whole(i * j);
+    case kDiv:
+      return floats ? real(a / b) : whole(quotient(x, y));
+    case kRem:
+      return floats ? real(std::fmod(a, b)) : whole(i - quotient(x, y) * j);
+    case kPow:
+      return real(std::pow(a, b));
+    case kAtan2:
+      return real(std::atan2(a, b));
+    case kMax:
+    case kMin:
+      return extremum(op, x, y).to(result_dtype);
+    case kAnd:
+      return whole(i & j);
+    case kOr:
+      return whole(i | j);
+    case kXor:
+      return whole(i ^ j);
+    case kShiftLeft:
+      return whole(j < width ? i << j : 0);
+    case kShiftRightLogical:
+      return whole(j < width ? i >> j : 0);
+    case kShiftRightArithmetic:
+      return whole(static_cast<int64_t>(i << (64 - width)) >> (64 - width + std::min(j, width - 1)));
+    case kEq:
       return compare(x, y) == 0;
-    case Op::kNe:
+    case kNe:
       return compare(x, y) != 0;
-    case Op::kLt:
+    case kLt:
       return compare(x, y) < 0;
-    case Op::kLe:
+    case kLe:
       return compare(x, y) <= 0;
-    case Op::kGt:
+    case kGt:
       return compare(x, y) > 0;
-    case Op::kGe:
+    case kGe:
       return compare(x, y) >= 0;
-    default:
-      if (is_float(result_dtype)) return Scalar(float_op(op, x.to_double(), y.to_double())).to(result_dtype);
-      return Scalar::from_bits(result_dtype, integer_op(op, x, y));
+    case kSelect:
+      return i != 0 ? operands[1] : y;
+    case kFma:
+      return fused_multiply_add(operands);
   }
+  std::abort();
 }
 
 Scalar identity_of(Combiner combiner, DType dtype) {

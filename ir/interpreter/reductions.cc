@@ -4,19 +4,12 @@
 
 #include "lazuli/ir/interpreter/arithmetic.h"
 #include "lazuli/ir/interpreter/step.h"
+#include "lazuli/ir/lists.h"
 
 namespace lazuli::ir::interpreter {
 namespace {
 
 using enum Attr;
-
-Ints other_dims(const Array& array, const Ints& dims, const Ints& more_dims = {}) {
-  Ints rest;
-  for (int64_t d = 0; d < std::ssize(array.sizes); ++d) {
-    if (std::ranges::count(dims, d) + std::ranges::count(more_dims, d) == 0) rest.push_back(d);
-  }
-  return rest;
-}
 
 // Floats accumulate in double under the known combiners.
 Scalars widened(const Step& step, Scalars values) {
@@ -39,7 +32,7 @@ void run_reduce(const Step& step) {
   const std::vector<int64_t> reduced = offsets_along(inputs[0], dims);
   Combine combine(step);
   int64_t flat = 0;
-  for (const int64_t base : offsets_along(inputs[0], other_dims(inputs[0], dims))) {
+  for (const int64_t base : offsets_along(inputs[0], other_dims(inputs[0].sizes.size(), dims))) {
     Scalars values = initial_values(step);
     for (const int64_t offset : reduced) combine(values, get_all(inputs, base + offset));
     set_all(step.results, flat++, values);
@@ -51,7 +44,7 @@ void run_scan(const Step& step) {
   const Ints dims = {step.node.integer(kDim)};
   const std::vector<int64_t> line = offsets_along(x, dims);
   Combine combine(step);
-  for (const int64_t base : offsets_along(x, other_dims(x, dims))) {
+  for (const int64_t base : offsets_along(x, other_dims(x.sizes.size(), dims))) {
     Scalars values = widened(step, get_all(step.operands, base));
     for (size_t i = 0; i < line.size(); ++i) {
       if (i > 0) combine(values, get_all(step.operands, base + line[i]));
@@ -66,7 +59,7 @@ struct Factor {
       : array(x),
         batch(offsets_along(x, batch_dims)),
         contracted(offsets_along(x, contracted_dims)),
-        free(offsets_along(x, other_dims(x, batch_dims, contracted_dims))) {}
+        free(offsets_along(x, other_dims(x.sizes.size(), concatenated(batch_dims, contracted_dims)))) {}
 
   // One batch as a matrix, with a row for each free position.
   template <typename Number>

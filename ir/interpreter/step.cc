@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "lazuli/ir/interpreter/arithmetic.h"
+#include "lazuli/ir/lists.h"
 
 namespace lazuli::ir::interpreter {
 namespace {
@@ -36,7 +37,7 @@ Ints Sizes::of(const Shape& shape) {
 }
 
 void for_each_position(const Ints& sizes, absl::FunctionRef<void(const Ints&, int64_t)> visit) {
-  if (std::ranges::count(sizes, 0) > 0) return;
+  if (contains(sizes, 0)) return;
   Ints position(sizes.size(), 0);
   for (int64_t flat = 0;; ++flat) {
     visit(position, flat);
@@ -70,11 +71,9 @@ int64_t get_index(const Array& array, int64_t flat) {
 }
 
 std::vector<int64_t> offsets_along(const Array& array, const Ints& dims) {
-  Ints sizes;
-  for (const int64_t dim : dims) sizes.push_back(array.sizes[dim]);
   std::vector<int64_t> offsets;
   Ints position(array.sizes.size(), 0);
-  for_each_position(sizes, [&](const Ints& p, int64_t) {
+  for_each_position(picked(array.sizes, dims), [&](const Ints& p, int64_t) {
     for (size_t j = 0; j < dims.size(); ++j) position[dims[j]] = p[j];
     offsets.push_back(flat_of(array, position));
   });

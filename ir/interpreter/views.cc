@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "lazuli/ir/interpreter/step.h"
+#include "lazuli/ir/lists.h"
 
 namespace lazuli::ir::interpreter {
 namespace {
@@ -54,7 +55,7 @@ void for_each_in_windows(const Step& step, const Ints& sizes, Visit visit) {
   const Ints& dilations = step.node.ints(kDilations);
   const size_t rank = step.operands[0].sizes.size();
   const auto coordinate = [&](const Ints& p, int64_t d) {
-    const size_t j = std::ranges::find(dims, d) - dims.begin();
+    const size_t j = position_of(dims, d);
     return j == dims.size() ? p[d] : p[d] * steps[j] + p[rank + j] * dilations[j];
   };
   for_each_mapped(step, sizes, coordinate, visit);
@@ -68,10 +69,10 @@ void for_each_viewed(const Step& step, const Ints& sizes, Visit visit) {
   };
   const auto transposed = [&](const Ints& p, int64_t d) {
     const Ints& dims = step.node.ints(kDims);
-    return p[std::ranges::find(dims, d) - dims.begin()];
+    return p[position_of(dims, d)];
   };
   const auto reversed = [&](const Ints& p, int64_t d) {
-    return std::ranges::count(step.node.ints(kDims), d) > 0 ? whole[d] - 1 - p[d] : p[d];
+    return contains(step.node.ints(kDims), d) ? whole[d] - 1 - p[d] : p[d];
   };
   switch (step.node.op()) {
     case Op::kAsStrided:

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "lazuli/ir/library/elements.h"
+#include "lazuli/ir/lists.h"
 #include "lazuli/ir/ops.h"
 #include "lazuli/runtime/status.h"
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include <utility>
-#include "lazuli/ir/library/elements.h"
 #include "lazuli/ir/library/windows.h"
+#include "lazuli/ir/lists.h"
 #include "lazuli/runtime/status.h"
 
 namespace lazuli::ir {
@@ -136,7 +136,7 @@ Handle convolve_phases(const Handle& input, const Handle& kernel, const Convolut
     apart.insert(apart.begin() + output_dim + 1, 1);
     parts.push_back(reshape(part, apart));
   }
-  Shape merged = without_dim(parts.front().shape(), output_dim + 1);
+  Shape merged = without_dims(parts.front().shape(), {output_dim + 1});
   merged[output_dim] *= dim.input_dilation;
   return reshape(concatenate(parts, output_dim + 1), merged);
 }
@@ -204,7 +204,7 @@ Handle convolution(const Handle& input, const Handle& kernel, const Convolution&
       contract(grouped(patches, full.batch_groups > 1 ? 0 : 1, groups), grouped(filters, 0, groups), full);
   if (!products.valid()) return products;
 
-  Shape merged = without_dim(products.shape(), 0);
+  Shape merged = without_dims(products.shape(), {0});
   merged[0] = filters.shape()[0];
   Ints order(rank);
   for (int64_t role = 0; role < rank; ++role) order[full.output_layout[role]] = role < 2 ? 1 - role : role;

@@ -7,17 +7,6 @@
 
 namespace lazuli::ir {
 
-Ints dim_range(int64_t first, int64_t end) {
-  Ints dims;
-  for (int64_t dim = first; dim < end; ++dim) dims.push_back(dim);
-  return dims;
-}
-
-Shape without_dim(Shape shape, int64_t dim) {
-  shape.erase(shape.begin() + dim);
-  return shape;
-}
-
 Handle flat_positions(Builder& builder, const Type& type) {
   return reshape(builder.iota({type.dtype, {type.element_count()}}, 0), type.shape);
 }

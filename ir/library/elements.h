@@ -5,11 +5,8 @@
 
 namespace lazuli::ir {
 
-// The dims first, first + 1 and so on, up to but without `end`.
-Ints dim_range(int64_t first, int64_t end);
-
-// `shape` without one of its dims.
-Shape without_dim(Shape shape, int64_t dim);
+// The narrower of i32 and i64 that holds `size` and all positions below it, with its highest value to spare.
+inline DType position_dtype(const Dim& size) { return size.upper_bound() < INT32_MAX ? kInt32 : kInt64; }
 
 // Each element's position in row-major order.
 Handle flat_positions(Builder& builder, const Type& type);

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "lazuli/ir/library/elements.h"
+#include "lazuli/ir/lists.h"
 #include "lazuli/ir/ops.h"
 #include "lazuli/ir/slicing.h"
 #include "lazuli/runtime/status.h"
@@ -19,11 +19,6 @@ constexpr int64_t kLargestUnblocked = 64;
 const Dim& row_count(const Handle& x) { return x.shape()[x.rank() - 2]; }
 const Dim& column_count(const Handle& x) { return x.shape().back(); }
 Shape batch_of(const Handle& x) { return {x.shape().begin(), x.shape().end() - 2}; }
-
-Shape extended(Shape batch, const Shape& dims) {
-  batch.insert(batch.end(), dims.begin(), dims.end());
-  return batch;
-}
 
 Handle zero_index(const Handle& x) { return x.builder().scalar(0, kInt32); }
 Handle row_numbers(Builder& builder, const Dim& count) { return builder.iota({kInt32, {count, 1}}, 0); }
@@ -55,7 +50,7 @@ Dim whole_blocks(const Dim& size) { return kBlock * max(ceil_div(size, kBlock), 
 
 // x with zeros below it and on its right.
 Handle padded_to(const Handle& x, const Dim& height, const Dim& width) {
-  const Shape high = extended(Shape(x.rank() - 2, 0), {height - row_count(x), width - column_count(x)});
+  const Shape high = concatenated(Shape(x.rank() - 2, 0), {height - row_count(x), width - column_count(x)});
   return pad(x, 0, Shape(x.rank(), 0), high);
 }
 
@@ -190,7 +185,7 @@ Handle swap_columns(const Handle& x, const Handle& k, const Handle& other) {
   if (!x.valid()) return x;
   const int64_t last = x.rank() - 1;
   const Handle is_first = eq(column_numbers(x.builder(), 2), 0);
-  const Shape shape = extended(batch_of(x), {row_count(x), 2});
+  const Shape shape = concatenated(batch_of(x), {row_count(x), 2});
   const Handle pair = torch_gather(x, broadcast_to(select(is_first, k, other), shape), last);
   Ints along = dim_range(0, last);
   along.push_back(-1);
@@ -214,7 +209,8 @@ LuFactors eliminate_columns(const LuFactors& from, const Handle& start, const Ha
     const Handle k = start + c;
     const Handle is_candidate = ge(i, k) & lt(i, index_of(k, height));
     const Handle magnitudes = select(is_candidate, abs(row(state[0], c)), -1);
-    const Handle best = reshape(argmax(magnitudes, from.packed.rank() - 1, kInt32), extended(batch, {1, 1}));
+    const Handle best =
+        reshape(argmax(magnitudes, from.packed.rank() - 1, kInt32), concatenated(batch, {1, 1}));
     const Handle swapped = swap_columns(state[0], k, best);
     const Handle pivot_row = column(swapped, k);
     const Handle pivot = row(pivot_row, c);
@@ -223,7 +219,7 @@ LuFactors eliminate_columns(const LuFactors& from, const Handle& start, const Ha
     return Handles{with_rows(eliminated, c, factors), with_rows(state[1], k, best),
                    swap_columns(state[2], k, best), first_failure(state[3], eq(pivot, 0), k)};
   };
-  const Handle order = broadcast_to(i, extended(batch, {1, row_count(from.packed)}));
+  const Handle order = broadcast_to(i, concatenated(batch, {1, row_count(from.packed)}));
   const Handles state =
       repeat(count, 1, {matrix_transpose(from.packed), from.pivots, order, from.info}, step);
   return {matrix_transpose(state[0]), state[1], matrix_transpose(state[2]), state[3]};
@@ -252,8 +248,8 @@ LuFactors eliminate(const Handle& a, const Dim& steps) {
   const Dim& height = row_count(a);
   const Handle matrix = is_blocked(steps) ? padded_to_blocks(a) : a;
   const Handle order = row_numbers(builder, row_count(matrix));
-  const Handles first = {matrix, builder.full(0, {kInt32, extended(batch, {steps, 1})}),
-                         broadcast_to(order, extended(batch, order.shape())),
+  const Handles first = {matrix, builder.full(0, {kInt32, concatenated(batch, {steps, 1})}),
+                         broadcast_to(order, concatenated(batch, order.shape())),
                          builder.full(0, {kInt32, batch})};
   if (steps == 0) return lu_state(first);
   if (!is_blocked(steps))
@@ -292,8 +288,8 @@ LuFactors lu(const Handle& a) {
   const Shape batch = batch_of(a);
   const Dim steps = min(row_count(a), column_count(a));
   const LuFactors factors = eliminate(widened(a), steps);
-  return {convert(factors.packed, a.dtype()), reshape(factors.pivots, extended(batch, {steps})),
-          reshape(factors.permutation, extended(batch, {row_count(a)})), factors.info};
+  return {convert(factors.packed, a.dtype()), reshape(factors.pivots, concatenated(batch, {steps})),
+          reshape(factors.permutation, concatenated(batch, {row_count(a)})), factors.info};
 }
 
 Handle triangular_solve(const Handle& a, const Handle& b, TriangularSystem system) {
@@ -318,7 +314,7 @@ Handle solve(const LuFactors& a, const Handle& b) {
   if (const absl::Status status = check_system("solve", a.packed, b, true); !status.ok()) {
     return b.builder().fail(status);
   }
-  const Handle permuted = permute_rows(b, reshape(a.permutation, extended(a.permutation.shape(), {1})));
+  const Handle permuted = permute_rows(b, reshape(a.permutation, concatenated(a.permutation.shape(), {1})));
   return triangular_solve(a.packed, triangular_solve(a.packed, permuted, {.unit_diagonal = true}),
                           {.lower = false});
 }

@@ -18,7 +18,7 @@ constexpr Op kMessageOps[] = {Op::kAdd, Op::kSub, Op::kMul, Op::kDiv};
 constexpr const char* kSegmentNames[] = {"segment_sum", "segment_mean", "segment_max", "segment_min"};
 
 const Dim& leading_size(const Handle& data) { return data.shape().front(); }
-Shape feature_shape(const Handle& data) { return without_dim(data.shape(), 0); }
+Shape feature_shape(const Handle& data) { return without_dims(data.shape(), {0}); }
 
 // The same data with dims of size 1 in front of its features.
 Handle with_rank(const Handle& data, int64_t rank) {
@@ -120,9 +120,7 @@ class EdgeEnds {
 
   Builder& builder() const { return indices_.builder(); }
 
-  Handle counts() const {
-    return sum(builder().full(1, {edges_.upper_bound() <= INT32_MAX ? kInt32 : kInt64, {edges_}}));
-  }
+  Handle counts() const { return sum(builder().full(1, {position_dtype(edges_), {edges_}})); }
 
   Handle mean(const Handle& messages) const {
     const DType dtype = messages.dtype();

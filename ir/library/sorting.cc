@@ -5,6 +5,7 @@
 
 #include "lazuli/ir/library/bits.h"
 #include "lazuli/ir/library/elements.h"
+#include "lazuli/ir/lists.h"
 #include "lazuli/ir/ops.h"
 #include "lazuli/ir/slicing.h"
 #include "lazuli/runtime/status.h"

@@ -5,7 +5,7 @@
 
 #include "lazuli/ir/interpreter/arithmetic.h"
 #include "lazuli/ir/library/elements.h"
-#include "lazuli/ir/ops/nesting.h"
+#include "lazuli/ir/lists.h"
 #include "lazuli/runtime/status.h"
 
 namespace lazuli::ir {
@@ -63,16 +63,17 @@ Handles running_reduction(Handles xs, const Handles& initials, RunningReduction 
                           const Graph& combiner) {
   for (Handle& x : xs) x = running.oriented(x);
   xs = scan(xs, running.dim, [&](const Handles& accumulated, const Handles& next) {
-    return map_elements(combiner, running.backward ? joined(next, accumulated) : joined(accumulated, next));
+    return map_elements(combiner,
+                        running.backward ? concatenated(next, accumulated) : concatenated(accumulated, next));
   });
   for (Handle& x : xs) x = running.oriented(x);
-  return map_elements(combiner, joined(initials, xs));
+  return map_elements(combiner, concatenated(initials, xs));
 }
 
 // The row-major position of each element within the dims from `first` up to `end`.
 Handle places_within(const Handle& x, int64_t first, int64_t end) {
   const Shape span(x.shape().begin() + first, x.shape().begin() + end);
-  const DType dtype = product(span).upper_bound() <= INT32_MAX ? kInt32 : kInt64;
+  const DType dtype = position_dtype(product(span));
   return broadcast_in_dim(flat_positions(x.builder(), {dtype, span}), x.shape(), dim_range(first, end));
 }
 
@@ -137,20 +138,20 @@ Handles reduce_window(const Handles& xs, const Handles& initials, const Window& 
   if (std::ranges::none_of(window, has_padding)) {
     return reduce(views, initials, active.appended_dims(first),
                   [&](const Handles& accumulated, const Handles& next) {
-                    return map_elements(combiner, joined(accumulated, next));
+                    return map_elements(combiner, concatenated(accumulated, next));
                   });
   }
   // One more input tells real elements from padding.
   const Handle real = first.builder().scalar(true, kBool);
   views.push_back(active.view(broadcast_to(real, first.shape()), false));
   const auto skip_padding = [&](const Handles& accumulated, const Handles& next) {
-    Handles merged = map_elements(
-        combiner, joined({accumulated.begin(), accumulated.end() - 1}, {next.begin(), next.end() - 1}));
+    Handles merged = map_elements(combiner, concatenated(Handles{accumulated.begin(), accumulated.end() - 1},
+                                                         {next.begin(), next.end() - 1}));
     merged.resize(accumulated.size(), accumulated.back());
     for (size_t i = 0; i < xs.size(); ++i) merged[i] = select(next.back(), merged[i], accumulated[i]);
     return merged;
   };
-  Handles results = reduce(views, joined(initials, {real}), active.appended_dims(first), skip_padding);
+  Handles results = reduce(views, concatenated(initials, {real}), active.appended_dims(first), skip_padding);
   results.pop_back();
   return results;
 }

@@ -1,4 +1,6 @@
 #include "lazuli/ir/format.h"
+#include "lazuli/ir/library/elements.h"
+#include "lazuli/ir/lists.h"
 #include "lazuli/ir/ops.h"
 #include "lazuli/ir/ops/nesting.h"
 
@@ -9,11 +11,6 @@ bool fits_int32(const Index& index) {
   return index.lower_bound() >= INT32_MIN && index.upper_bound() < INT32_MAX;
 }
 
-Handle scalar_of(Builder& builder, const Index& value, DType dtype, Site site) {
-  return value.is_constant() ? builder.scalar(value.constant(), dtype, site)
-                             : convert(builder.size(value, site), dtype, site);
-}
-
 Handle is_outside(const Handle& x, const Index& low, const Index& high, Site site) {
   // Narrow lanes are faster, and most indices are i32 already.
   const bool narrow =
@@ -22,8 +19,8 @@ Handle is_outside(const Handle& x, const Index& low, const Index& high, Site sit
   const Handle value = convert(x, dtype, site);
   // A u64 that turns negative here is above every bound.
   const Index least = is_unsigned(x.dtype()) ? max(low, 0) : low;
-  const Handle below = lt(value, scalar_of(x.builder(), least, dtype, site), site);
-  return bitwise_or(below, ge(value, scalar_of(x.builder(), high, dtype, site), site), site);
+  const Handle below = lt(value, x.builder().size_as(least, dtype, site), site);
+  return bitwise_or(below, ge(value, x.builder().size_as(high, dtype, site), site), site);
 }
 
 }  // namespace
@@ -33,16 +30,15 @@ Handles while_loop(const Handles& state, absl::FunctionRef<Handle(const Handles&
   if (state.empty()) return {};
   Builder& builder = state[0].builder();
   const std::vector<Type> types = types_of(state);
-  Builder::Trace traces[] = {builder.trace(
-                                 types, [&](const Handles& now) { return Handles{condition(now)}; }, site),
-                             builder.trace(types, body, site)};
+  const auto listed_condition = [&](const Handles& now) { return Handles{condition(now)}; };
+  Builder::Trace traces[] = {builder.trace(types, listed_condition, site), builder.trace(types, body, site)};
   // Captured values are more state, which the body passes on unchanged.
   const Handles captures = captures_of(builder, traces);
-  traces[1].results = joined(traces[1].results, captures);
+  traces[1].results = concatenated(traces[1].results, captures);
   Bodies bodies;
   for (const Builder::Trace& trace : traces) bodies.push_back(close_trace(builder, trace, captures, site));
-  Handles results =
-      builder.add_multiple(Op::kWhile, joined(state, captures), {std::move(bodies)}, std::ssize(state), site);
+  Handles results = builder.add_multiple(Op::kWhile, concatenated(state, captures), {std::move(bodies)},
+                                         std::ssize(state), site);
   results.resize(state.size());
   return results;
 }
@@ -56,7 +52,8 @@ Handles switch_case(const Handle& index, const std::vector<Branch>& branches, Si
   Bodies bodies;
   for (const Builder::Trace& trace : traces) bodies.push_back(close_trace(builder, trace, captures, site));
   const int64_t result_count = traces.empty() ? 0 : std::ssize(traces[0].results);
-  return builder.add_multiple(Op::kCase, joined({index}, captures), {std::move(bodies)}, result_count, site);
+  return builder.add_multiple(Op::kCase, concatenated({index}, captures), {std::move(bodies)}, result_count,
+                              site);
 }
 
 Handles cond(const Handle& condition, const Branch& if_true, const Branch& if_false, Site site) {
@@ -83,9 +80,9 @@ Handle check_range(const Handle& x, const Index& low, const Index& high, std::st
   if (count == 0) return x;
 
   const Handle flat = reshape(x, {count}, site);
-  const DType position_dtype = fits_int32(count) ? kInt32 : kInt64;
-  const Scalar nowhere = Scalar::highest(position_dtype);
-  const Handle positions = builder.iota({position_dtype, {count}}, 0, site);
+  const DType dtype = position_dtype(count);
+  const Scalar nowhere = Scalar::highest(dtype);
+  const Handle positions = builder.iota({dtype, {count}}, 0, site);
   const Handle first =
       reduce(select(is_outside(flat, low, high, site), positions, nowhere, site), {0}, Combiner::kMin, site);
   // The read below needs an element even when there is none at run time.
@@ -93,7 +90,7 @@ Handle check_range(const Handle& x, const Index& low, const Index& high, std::st
   const Handle value = reshape(dynamic_slice(readable, {first}, {1}, site), {}, site);
   return check(x, ne(first, nowhere, site),
                absl::StrFormat("%s: index {0} is out of range [{1}, {2})", op_name),
-               {value, scalar_of(builder, low, kInt64, site), scalar_of(builder, high, kInt64, site)}, site);
+               {value, builder.size_as(low, kInt64, site), builder.size_as(high, kInt64, site)}, site);
 }
 
 }  // namespace lazuli::ir

@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_set.h>
 
+#include "lazuli/ir/lists.h"
 #include "lazuli/ir/rewrite.h"
 #include "lazuli/runtime/status.h"
 
@@ -20,7 +21,7 @@ std::vector<NodePtr> inner_nodes(const Builder::Trace& trace) {
 absl::StatusOr<GraphPtr> make_body(const Builder::Trace& trace, const Handles& captures) {
   ValueMap replaced;
   std::vector<Parameter> parameters;
-  for (const Handle& input : joined(trace.arguments, captures)) {
+  for (const Handle& input : concatenated(trace.arguments, captures)) {
     const int64_t number = std::ssize(parameters);
     LAZULI_ASSIGN_OR_RETURN(const NodePtr node,
                             Node::make(Op::kParameter, {}, {number, input.dtype(), input.shape(), Shape()}));
@@ -34,11 +35,6 @@ absl::StatusOr<GraphPtr> make_body(const Builder::Trace& trace, const Handles& c
 }
 
 }  // namespace
-
-Handles joined(Handles first, const Handles& rest) {
-  first.insert(first.end(), rest.begin(), rest.end());
-  return first;
-}
 
 std::vector<Type> types_of(const Handles& handles) {
   std::vector<Type> types;

@@ -8,7 +8,6 @@
 
 namespace lazuli::ir {
 
-Handles joined(Handles first, const Handles& rest);
 std::vector<Type> types_of(const Handles& handles);
 Values values_of(const Handles& handles);
 

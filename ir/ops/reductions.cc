@@ -1,6 +1,5 @@
 // The ops with a combiner, and the products.
 #include <algorithm>
-#include <numeric>
 
 #include "lazuli/ir/format.h"
 #include "lazuli/ir/lists.h"
@@ -15,7 +14,7 @@ Handles add_with_combiner(Op op, const Handles& data, const Handles& other_opera
                           std::vector<Attribute> attributes, CombineFunction combine, Site site) {
   if (data.empty()) return {};
   Builder& builder = data[0].builder();
-  std::vector<Type> scalars = types_of(joined(data, data));
+  std::vector<Type> scalars = types_of(concatenated(data, data));
   for (Type& type : scalars) type.shape.clear();
   const auto split_and_combine = [&](const Handles& arguments) {
     const auto middle = arguments.begin() + std::ssize(data);
@@ -29,7 +28,7 @@ Handles add_with_combiner(Op op, const Handles& data, const Handles& other_opera
   }
   attributes.emplace_back(Combiner::kCustom);
   attributes.emplace_back(Bodies{close_trace(builder, trace, {}, site)});
-  return builder.add_multiple(op, joined(data, other_operands), std::move(attributes), std::ssize(data),
+  return builder.add_multiple(op, concatenated(data, other_operands), std::move(attributes), std::ssize(data),
                               site);
 }
 
@@ -45,13 +44,13 @@ Handle with_batch(const Handle& x, Shape batch, Site site) {
 
 Handle scatter(const Handle& target, const Handle& updates, const Handles& indices, Ints dims, Ints along,
                Combiner combiner, Site site) {
-  return target.builder().add(Op::kScatter, joined({target, updates}, indices),
+  return target.builder().add(Op::kScatter, concatenated({target, updates}, indices),
                               {std::move(dims), std::move(along), combiner, Bodies()}, site);
 }
 
 Handles scatter(const Handles& targets, const Handles& updates, const Handles& indices, Ints dims, Ints along,
                 CombineFunction combine, Site site) {
-  return add_with_combiner(Op::kScatter, targets, joined(updates, indices),
+  return add_with_combiner(Op::kScatter, targets, concatenated(updates, indices),
                            {std::move(dims), std::move(along)}, combine, site);
 }
 
@@ -107,8 +106,7 @@ Handle matmul(const Handle& a, const Handle& b, Site site) {
     return a.builder().fail(invalid("matmul: of %s and %s, %s", a.type(), b.type(), batch.status().message()),
                             site);
   const int64_t batch_rank = std::ssize(*batch);
-  Ints batch_dims(batch_rank);
-  std::iota(batch_dims.begin(), batch_dims.end(), 0);
+  const Ints batch_dims = dim_range(0, batch_rank);
   return dot(with_batch(a, *batch, site), with_batch(b, *batch, site),
              {batch_dims, batch_dims, {batch_rank + 1}, {batch_rank}}, site);
 }

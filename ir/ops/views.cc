@@ -1,9 +1,8 @@
 #include <algorithm>
-#include <numeric>
 
 #include "lazuli/ir/inference/inference.h"
+#include "lazuli/ir/lists.h"
 #include "lazuli/ir/ops.h"
-#include "lazuli/ir/ops/nesting.h"
 
 namespace lazuli::ir {
 namespace {
@@ -55,7 +54,7 @@ Handle slice_in_dim(const Handle& x, int64_t dim, Index start, Dim length, int64
 }
 
 Handle dynamic_slice(const Handle& x, const Handles& starts, Shape shape, Site site) {
-  return x.builder().add(Op::kDynamicSlice, joined({x}, starts), {std::move(shape)}, site);
+  return x.builder().add(Op::kDynamicSlice, concatenated({x}, starts), {std::move(shape)}, site);
 }
 
 Handle broadcast_to(const Handle& x, Shape shape, Site site) {
@@ -69,8 +68,7 @@ Handle broadcast_in_dim(const Handle& x, Shape shape, const Ints& dims, Site sit
     status = invalid("%s needs one place for each dim, but got %s", x.type(), list_text(dims));
   if (!status.ok()) return x.builder().fail(invalid("broadcast_in_dim: %s", status.message()), site);
 
-  Ints order(dims.size());
-  std::iota(order.begin(), order.end(), 0);
+  Ints order = dim_range(0, std::ssize(dims));
   std::ranges::sort(order, {}, [&](int64_t d) { return dims[d]; });
   // Leading dims need no 1: expand adds them.
   const int64_t first = dims.empty() ? std::ssize(shape) : dims[order[0]];
@@ -80,9 +78,8 @@ Handle broadcast_in_dim(const Handle& x, Shape shape, const Ints& dims, Site sit
 }
 
 Handle transpose(const Handle& x, Ints dims, Site site) {
-  Ints identity(x.rank());
-  std::iota(identity.begin(), identity.end(), 0);
-  return dims == identity ? x : x.builder().add(Op::kTranspose, {x}, {std::move(dims)}, site);
+  if (dims == dim_range(0, x.rank())) return x;
+  return x.builder().add(Op::kTranspose, {x}, {std::move(dims)}, site);
 }
 
 Handle reshape(const Handle& x, Shape shape, Site site) {
@@ -127,11 +124,11 @@ Handle write_slice(const Handle& target, const Handle& source, Shape starts, Int
 }
 
 Handle dynamic_update_slice(const Handle& target, const Handle& source, const Handles& starts, Site site) {
-  return target.builder().add(Op::kDynamicUpdateSlice, joined({target, source}, starts), {}, site);
+  return target.builder().add(Op::kDynamicUpdateSlice, concatenated({target, source}, starts), {}, site);
 }
 
 Handle gather(const Handle& x, const Handles& indices, Ints dims, Ints along, Site site) {
-  return x.builder().add(Op::kGather, joined({x}, indices), {std::move(dims), std::move(along)}, site);
+  return x.builder().add(Op::kGather, concatenated({x}, indices), {std::move(dims), std::move(along)}, site);
 }
 
 }  // namespace lazuli::ir

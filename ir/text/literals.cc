@@ -123,7 +123,7 @@ void append_elements(DType dtype, std::span<const int64_t> sizes, const std::byt
 }  // namespace
 
 absl::StatusOr<Array> array_from_bytes(DType dtype, const Ints& sizes, const std::string& bytes) {
-  const Type type{dtype, Shape(sizes.begin(), sizes.end())};
+  const Type type{dtype, to_shape(sizes)};
   LAZULI_RETURN_IF_ERROR(check_shape_size(type.shape));
   const int64_t byte_count = type.element_count().constant() * byte_width(dtype);
   if (byte_count != std::ssize(bytes))
@@ -155,7 +155,7 @@ absl::StatusOr<Array> take_literal(Tokens& tokens) {
   if (tokens.peek().text == "[") {
     LAZULI_ASSIGN_OR_RETURN(sizes, tokens.take_integers());
   }
-  const Shape shape(sizes.begin(), sizes.end());
+  const Shape shape = to_shape(sizes);
   absl::Status status = check_shape_size(shape);
   if (std::ranges::any_of(sizes, [](int64_t size) { return size < 0; }))
     status = invalid("%s has a negative size", shape);

@@ -52,7 +52,7 @@ Term float_extremum(const plan::Target& target, Op op, Term x, Term y) {
 
 // Given the divisor's reciprocal, one correction rounds a quotient correctly (Brisebarre, Muller and Raina,
 // 2004), if no step overflows or underflows. That is certain for an integer over a moderate constant.
-Term quotient(const plan::Target& target, Term x, Term y) {
+Term float_quotient(const plan::Target& target, Term x, Term y) {
   const std::optional<double> divisor = y.as_constant();
   const bool is_whole = mlir::isa_and_nonnull<arith::SIToFPOp, arith::UIToFPOp>(x.value().getDefiningOp());
   const bool is_moderate = divisor && std::abs(*divisor) > 0x1p-40 && std::abs(*divisor) < 0x1p40;
@@ -77,68 +77,23 @@ Term float_remainder(const plan::Target& target, Term x, Term y) {
   return select_rarely(is_large | is_nan(rest), call_library, result);
 }
 
-// The ops that can give a value between those of f16 or bf16.
-Term inexact_float_op(const plan::Target& target, Op op, llvm::ArrayRef<Term> operands) {
-  const Term x = operands.front();
-  const Term y = operands.back();
-  switch (op) {
-    case Op::kAdd:
-      return x + y;
-    case Op::kSub:
-      return x - y;
-    case Op::kMul:
-      return x * y;
-    case Op::kDiv:
-      return quotient(target, x, y);
-    case Op::kFma:
-      return fma(x, operands[1], y);
-    case Op::kSqrt:
-      return sqrt(x);
-    case Op::kRsqrt: {
-      // Refining the hardware's estimate is no faster once it handles zero, subnormals and infinity.
-      const Term root = sqrt(x);
-      return x.number(1) / root;
-    }
-    default:
-      break;
-  }
+Term float_sign(Term x) {
+  const Term unit = add_sign_of(x, x.number(1));
+  return select(abs(x) > 0.0, unit, x);
+}
+
+// Refining the hardware's estimate is no faster once it handles zero, subnormals and infinity.
+Term reciprocal_root(Term x) {
+  const Term root = sqrt(x);
+  return x.number(1) / root;
+}
+
+Term math_function(const plan::Target& target, Op op, llvm::ArrayRef<Term> operands) {
   const auto call_library = [&] { return emit_library_math(target, op, operands); };
-  if (x.width() == 32 || target.has_fma()) {
+  if (operands[0].width() == 32 || target.has_fma()) {
     if (const std::optional<Term> result = emit_inline_math(op, operands, call_library)) return *result;
   }
   return call_library();
-}
-
-Term float_op(const plan::Target& target, Op op, DType dtype, llvm::ArrayRef<Term> operands) {
-  const Term x = operands.front();
-  const Term y = operands.back();
-  switch (op) {
-    case Op::kNeg:
-      return -x;
-    case Op::kAbs:
-      return abs(x);
-    case Op::kSign: {
-      const Term unit = add_sign_of(x, x.number(1));
-      return select(abs(x) > 0.0, unit, x);
-    }
-    case Op::kFloor:
-      return x.apply<math::FloorOp>();
-    case Op::kCeil:
-      return x.apply<math::CeilOp>();
-    case Op::kTrunc:
-      return x.apply<math::TruncOp>();
-    case Op::kRoundEven:
-      return x.apply<math::RoundEvenOp>();
-    case Op::kRoundAway:
-      return x.apply<math::RoundOp>();
-    case Op::kRem:
-      return float_remainder(target, x, y);
-    case Op::kMax:
-    case Op::kMin:
-      return float_extremum(target, op, x, y);
-    default:
-      return round_to(inexact_float_op(target, op, operands), dtype);
-  }
 }
 
 // Most i64s are short enough for f64 to divide them exactly.
@@ -170,6 +125,11 @@ Term safe_quotient(Term x, Term y, DType dtype) {
   return has_sign ? x / divisor : x.apply<arith::DivUIOp>(divisor);
 }
 
+Term integer_quotient(Term x, Term y, DType dtype) {
+  const Term quotient = safe_quotient(x, y, dtype);
+  return select(y == 0.0, -1, quotient);
+}
+
 Term shift(Op op, Term x, Term count) {
   const Term last_bit = count.number(x.width() - 1);
   if (op == Op::kShiftRightArithmetic) return x >> count.apply<arith::MinUIOp>(last_bit);
@@ -177,53 +137,6 @@ Term shift(Op op, Term x, Term count) {
   const Term shifted = op == Op::kShiftLeft ? x << count : shift_right_logical(x, count);
   const Term zero = x.number(0);
   return select(less(count, last_bit, kUInt64, /*or_equal=*/true), shifted, zero);
-}
-
-// Bools too.
-Term integer_op(Op op, DType dtype, Term x, Term y) {
-  const bool has_sign = is_signed(dtype);
-  switch (op) {
-    case Op::kNeg:
-      return -x;
-    case Op::kAbs:
-      return has_sign ? at_least(x, -x) : x;
-    case Op::kSign:
-      return has_sign ? at_most(at_least(x, -1), 1) : x.apply<arith::MinUIOp>(x.number(1));
-    case Op::kNot:
-      return ~x;
-    case Op::kPopcount:
-      return x.apply<math::CtPopOp>();
-    case Op::kCountLeadingZeros:
-      return x.apply<math::CountLeadingZerosOp>();
-    case Op::kAdd:
-      return dtype == kBool ? x | y : x + y;
-    case Op::kSub:
-      return x - y;
-    case Op::kMul:
-      return x * y;
-    case Op::kDiv: {
-      const Term quotient = safe_quotient(x, y, dtype);
-      return select(y == 0.0, -1, quotient);
-    }
-    case Op::kRem:
-      return x - safe_quotient(x, y, dtype) * y;
-    case Op::kMax:
-      return has_sign ? at_least(x, y) : x.apply<arith::MaxUIOp>(y);
-    case Op::kMin:
-      return has_sign ? at_most(x, y) : x.apply<arith::MinUIOp>(y);
-    case Op::kAnd:
-      return x & y;
-    case Op::kOr:
-      return x | y;
-    case Op::kXor:
-      return x ^ y;
-    case Op::kShiftLeft:
-    case Op::kShiftRightLogical:
-    case Op::kShiftRightArithmetic:
-      return shift(op, x, y);
-    default:
-      llvm::report_fatal_error("the op table allows an integer op that has no lowering");
-  }
 }
 
 // AVX2 converts floats to i64 one lane at a time.
@@ -243,30 +156,117 @@ Term bitcast(Term x, DType from, DType to) {
 
 Term elementwise(const plan::Target& target, Op op, DType dtype, DType result_dtype,
                  llvm::ArrayRef<Term> operands) {
+  using enum ir::ElementwiseOp;
   const Term x = operands.front();
   const Term y = operands.back();
-  switch (op) {
-    case Op::kConvert:
+  const bool floats = is_float(dtype);
+  const bool has_sign = is_signed(dtype);
+  // For a result that can lie between the values of f16 or bf16.
+  const auto rounded = [&](Term result) { return round_to(result, dtype); };
+  switch (ir::as_elementwise(op)) {
+    case kConvert:
       return convert_for(target, x, dtype, result_dtype);
-    case Op::kBitcast:
+    case kBitcast:
       return bitcast(x, dtype, result_dtype);
-    case Op::kBarrier:
+    case kBarrier:
       return x;
-    case Op::kSelect:
-      return select(x, operands[1], y);
-    case Op::kEq:
+    case kNeg:
+      return -x;
+    case kAbs:
+      if (floats) return abs(x);
+      return has_sign ? at_least(x, -x) : x;
+    case kSign:
+      if (floats) return float_sign(x);
+      return has_sign ? at_most(at_least(x, -1), 1) : x.apply<arith::MinUIOp>(x.number(1));
+    case kNot:
+      return ~x;
+    case kPopcount:
+      return x.apply<math::CtPopOp>();
+    case kCountLeadingZeros:
+      return x.apply<math::CountLeadingZerosOp>();
+    case kFloor:
+      return x.apply<math::FloorOp>();
+    case kCeil:
+      return x.apply<math::CeilOp>();
+    case kTrunc:
+      return x.apply<math::TruncOp>();
+    case kRoundEven:
+      return x.apply<math::RoundEvenOp>();
+    case kRoundAway:
+      return x.apply<math::RoundOp>();
+    case kSqrt:
+      return rounded(sqrt(x));
+    case kRsqrt:
+      return rounded(reciprocal_root(x));
+    case kCbrt:
+    case kExp:
+    case kExp2:
+    case kExpm1:
+    case kLog:
+    case kLog2:
+    case kLog10:
+    case kLog1p:
+    case kSin:
+    case kCos:
+    case kTan:
+    case kAsin:
+    case kAcos:
+    case kAtan:
+    case kSinh:
+    case kCosh:
+    case kTanh:
+    case kAsinh:
+    case kAcosh:
+    case kAtanh:
+    case kLogistic:
+    case kErf:
+    case kErfc:
+    case kLgamma:
+    case kPow:
+    case kAtan2:
+      return rounded(math_function(target, op, operands));
+    case kAdd:
+      return dtype == kBool ? x | y : rounded(x + y);
+    case kSub:
+      return rounded(x - y);
+    case kMul:
+      return rounded(x * y);
+    case kDiv:
+      return floats ? rounded(float_quotient(target, x, y)) : integer_quotient(x, y, dtype);
+    case kRem:
+      return floats ? float_remainder(target, x, y) : x - safe_quotient(x, y, dtype) * y;
+    case kMax:
+      if (floats) return float_extremum(target, op, x, y);
+      return has_sign ? at_least(x, y) : x.apply<arith::MaxUIOp>(y);
+    case kMin:
+      if (floats) return float_extremum(target, op, x, y);
+      return has_sign ? at_most(x, y) : x.apply<arith::MinUIOp>(y);
+    case kAnd:
+      return x & y;
+    case kOr:
+      return x | y;
+    case kXor:
+      return x ^ y;
+    case kShiftLeft:
+    case kShiftRightLogical:
+    case kShiftRightArithmetic:
+      return shift(op, x, y);
+    case kEq:
       return x == y;
-    case Op::kNe:
+    case kNe:
       return x != y;
-    case Op::kLt:
-    case Op::kLe:
+    case kLt:
+    case kLe:
       return less(x, y, dtype, op == Op::kLe);
-    case Op::kGt:
-    case Op::kGe:
+    case kGt:
+    case kGe:
       return less(y, x, dtype, op == Op::kGe);
-    default:
-      return is_float(dtype) ? float_op(target, op, dtype, operands) : integer_op(op, dtype, x, y);
+    case kSelect:
+      return select(x, operands[1], y);
+    case kFma:
+      return fma(x, operands[1], y);
   }
+  llvm::report_fatal_error("the op is not elementwise");
 }
 
 }  // namespace

@@ -7,7 +7,7 @@
 
 namespace lazuli::lowering {
 
-// For f32 or f64 operands, and the ops from kCbrt to kLgamma, kPow and kAtan2.
+// For f32 or f64 operands, and an op that SLEEF has under the op's own name, or logistic.
 Term emit_library_math(const plan::Target& target, ir::Op op, llvm::ArrayRef<Term> operands);
 
 }  // namespace lazuli::lowering

@@ -15,12 +15,6 @@ bool is_unrolled(const Index& length) {
   return length.is_constant() && length.constant() <= tuning::kLongestUnrolledReduction;
 }
 
-Shape pick(const Shape& shape, const Ints& dims) {
-  Shape picked;
-  for (const int64_t dim : dims) picked.push_back(shape[dim]);
-  return picked;
-}
-
 // Puts values[j] at dims[j], and fills the other dims in order from `rest`, which advances.
 Shape interleave(int64_t rank, const Ints& dims, const Shape& values, const Index*& rest) {
   Shape position(rank);
@@ -44,8 +38,8 @@ bool can_inline(const ir::Node& node) {
 
 Index reduction_length(const ir::Node& node) {
   if (node.op() != Op::kReduce && node.op() != Op::kDot) return 1;
-  return product(
-      pick(node.operand(0).shape(), node.ints(node.op() == Op::kDot ? Attr::kLhsContract : Attr::kDims)));
+  return product(ir::picked(node.operand(0).shape(),
+                            node.ints(node.op() == Op::kDot ? Attr::kLhsContract : Attr::kDims)));
 }
 
 bool needs_reduction_loop(const ir::Node& node) { return !is_unrolled(reduction_length(node)); }
@@ -230,7 +224,7 @@ ExprList ElementBuilder::reduce(const ir::Node& node, const Shape& position) {
     initial_values.push_back(read(value, {}));
   if (fold.may_reorder())
     initial_values = identities(exprs_, fold, node.type().dtype, node.types().back().dtype);
-  return fold_over(fold, pick(from, dims), initial_values, [&](const Shape& reduced) {
+  return fold_over(fold, ir::picked(from, dims), initial_values, [&](const Shape& reduced) {
     const Index* kept = position.data();
     const Shape source = interleave(std::ssize(from), dims, reduced, kept);
     ExprList values;
@@ -243,7 +237,7 @@ ExprList ElementBuilder::dot(const ir::Node& node, const Shape& position) {
   const DType dtype = node.type().dtype;
   const Fold fold{.of_products = (dtype == kFloat32 || dtype == kFloat64) && has_fma_};
   const int64_t batch_rank = std::ssize(node.ints(Attr::kLhsBatch));
-  const Shape sizes = pick(node.operand(0).shape(), node.ints(Attr::kLhsContract));
+  const Shape sizes = ir::picked(node.operand(0).shape(), node.ints(Attr::kLhsContract));
   return fold_over(fold, sizes, {exprs_.constant(0, dtype)}, [&](const Shape& reduced) {
     const Shape shared = ir::concatenated(Shape(position.begin(), position.begin() + batch_rank), reduced);
     const Index* free = position.data() + batch_rank;

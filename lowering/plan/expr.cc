@@ -14,8 +14,6 @@ void insert(Variables& set, VariableId variable) {
   if (place == set.end() || *place != variable) set.insert(place, variable);
 }
 
-bool is_comparison(Op op) { return op >= Op::kEq && op <= Op::kGe; }
-
 std::optional<Index> as_index(ExprRef expr) {
   constexpr int64_t kSafeMagnitude = int64_t{1} << 40;  // Sums and products of these cannot wrap unnoticed.
   if (expr->kind == Kind::kIndex) return expr->index;

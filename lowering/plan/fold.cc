@@ -5,9 +5,6 @@ namespace {
 
 using ir::Combiner;
 
-bool finds_position(Combiner combiner) {
-  return combiner == Combiner::kArgMax || combiner == Combiner::kArgMin;
-}
 bool seeks_highest(Combiner combiner) { return combiner == Combiner::kMax || combiner == Combiner::kArgMax; }
 
 ExprList inline_body(Exprs& exprs, const ir::Graph& body, ExprList arguments) {

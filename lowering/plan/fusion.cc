@@ -40,8 +40,8 @@ bool gathers_rows(const ir::Node& node) {
 }
 
 bool folds_into_index(Op op) {
-  return op == Op::kAdd || op == Op::kSub || op == Op::kMul || op == Op::kConvert ||
-         (op >= Op::kEq && op <= Op::kSelect);
+  return op == Op::kAdd || op == Op::kSub || op == Op::kMul || op == Op::kConvert || op == Op::kSelect ||
+         is_comparison(op);
 }
 
 class Chooser : ElementBuilder {

@@ -11,7 +11,7 @@ class BuildingTest : public testing::Test {
  protected:
   ir::Handle input(const std::string& literal) {
     const Array array = array_of(literal);
-    return input({array.dtype, ir::Shape(array.sizes.begin(), array.sizes.end())}, literal);
+    return input({array.dtype, ir::to_shape(array.sizes)}, literal);
   }
 
   ir::Handle input(ir::Type type, const std::string& literal) {

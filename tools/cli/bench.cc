@@ -9,6 +9,7 @@
 #include "commands.h"
 #include "lazuli/compiler/driver/executable.h"
 #include "lazuli/compiler/driver/profile.h"
+#include "lazuli/ir/lists.h"
 #include "lazuli/runtime/stats.h"
 #include "lazuli/runtime/status.h"
 #include "lazuli/runtime/threads.h"
@@ -33,11 +34,10 @@ class Caller {
     const std::vector<int>& reused = executable.info().reused_inputs;
     for (int i = 0; i < std::ssize(arguments_); ++i) {
       const ir::Parameter& parameter = graph.parameters()[i];
-      const int64_t result =
-          parameter.next_value >= 0 ? parameter.next_value : std::ranges::find(reused, i) - reused.begin();
+      const int64_t result = parameter.next_value >= 0 ? parameter.next_value : ir::position_of(reused, i);
       const bool fits =
           result < std::ssize(reused) && graph.outputs()[result].value.type() == parameter.value.type();
-      if (parameter.donated && fits && std::ranges::count(feedback_, result) == 0) feedback_[i] = result;
+      if (parameter.donated && fits && !ir::contains(feedback_, result)) feedback_[i] = result;
     }
   }
 

@@ -10,12 +10,14 @@ class Node;
 
 // An upper estimate of the pending work behind a node.
 struct alignas(8) Backlog {
-  uint16_t depth : 12 = 0;  // The ops on the longest path.
-  uint16_t missed_reads : 4 =
-      0;  // How often, along one path, a read came between two ops and left them pending.
-  uint16_t least_mark =
-      UINT16_MAX;      // Of the earlier ops on that path. A cut falls on an op with a mark as low.
-  uint32_t birth = 0;  // The data that this thread had made when the oldest op was recorded, in KiB.
+  // The ops on the longest path.
+  uint16_t depth : 12 = 0;
+  // How often, along one path, a read came between two ops and left them pending.
+  uint16_t missed_reads : 4 = 0;
+  // Of the earlier ops on the longest path. A cut falls on an op with a mark as low.
+  uint16_t least_mark = UINT16_MAX;
+  // The data that this thread had made when the oldest op was recorded, in KiB.
+  uint32_t birth = 0;
 };
 
 // Storing a view, or a node with several results, would cut nothing.

@@ -1,8 +1,8 @@
 // Turns the numbers that changed between runs of one structure into expressions over a few symbols.
 //
-// From the samples (3, 128, 64) and (4, 192, 64), say a length, an offset and a stride, come (s0, 64 * s0 -
-// 64, 64). Such relations let shapes agree and in-place updates be proven safe. They are guesses, so each run
-// checks them.
+// From the samples (3, 128, 64) and (4, 192, 64), say a length, an offset and a stride, come the expressions
+// (s0, 64 * s0 - 64, 64). Such relations let shapes agree and in-place updates be proven safe. They are
+// guesses, so each run checks them.
 #pragma once
 
 #include <cstdint>

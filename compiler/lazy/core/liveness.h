@@ -4,8 +4,7 @@
 // stored:
 //  - a storage that was written in place;
 //  - a value that pending ops outside the graph use;
-//  - a value that is being computed for the second time, and new ones that look like its successors in a
-//  loop;
+//  - a value that is being computed for the second time, and new ones that look like its successors;
 //  - a small read of a large buffer, where it alone keeps that buffer from being updated in place.
 #pragma once
 

@@ -1,8 +1,7 @@
 // Compile time follows a graph's size, and a graph that a host loop recorded repeats itself. Such a graph is
 // evaluated in pieces that are mostly alike, so that only a few of them are compiled:
 //
-//   stack({loss(0), loss(1), ... loss(999)})  ->  {loss(0) ... loss(7)}, {loss(8) ... loss(15)}, ..., the
-//   rest
+//   stack({loss(0), loss(1), ... loss(999)})  ->  {loss(0) ... loss(7)}, {loss(8) ... loss(15)}, ...
 #pragma once
 
 #include <vector>

@@ -7,11 +7,10 @@
 namespace lazuli::lazy {
 namespace {
 
-ir::Shape shape_from(std::span<const ir::Index> sizes) { return {sizes.begin(), sizes.end()}; }
-
 ir::StridedView view_from(const Inputs& in) {
-  const size_t rank = in.sizes.size() / 2;
-  return {shape_from(in.sizes.first(rank)), shape_from(in.sizes.subspan(rank, rank)), in.sizes.back()};
+  const auto strides = in.sizes.begin() + std::ssize(in.sizes) / 2;
+  const auto offset = in.sizes.end() - 1;
+  return {{in.sizes.begin(), strides}, {strides, offset}, *offset};
 }
 
 ir::Handle build_view(const Inputs& in) {
@@ -33,14 +32,14 @@ ir::Handle build_update_at(const Inputs& in) {
 }
 
 ir::Handle build_copy(const Inputs& in) {
-  return ir::broadcast_to(ir::convert(in.operands[0], in.dtype), shape_from(in.sizes));
+  return ir::broadcast_to(ir::convert(in.operands[0], in.dtype), recorded_shape(in));
 }
 
 constexpr Recipe kUpdateAt{.name = "narrow", .build = build_update_at};
 constexpr Recipe kCopy{.name = "copy", .build = build_copy, .is_free = true};
 constexpr Recipe kZeros{
     .name = "zeros",
-    .build = [](const Inputs& in) { return in.builder.full(0, {in.dtype, shape_from(in.sizes)}); },
+    .build = [](const Inputs& in) { return in.builder.full(0, {in.dtype, recorded_shape(in)}); },
     .is_free = true};
 
 // Numbers that address nothing become 0, so that they cannot tell equal graphs apart.

@@ -5,6 +5,7 @@
 #include "lazuli/compiler/lazy/core/evaluate.h"
 #include "lazuli/compiler/lazy/core/failure.h"
 #include "lazuli/compiler/lazy/core/host_data.h"
+#include "lazuli/ir/lists.h"
 
 namespace lazuli::lazy {
 
@@ -106,9 +107,8 @@ class Recording::Replay {
     if (const auto failure = executable.run_unchecked(addresses, symbols_, outputs_)) report(*failure);
     for (size_t i = 0; i < outputs_.size(); ++i) {
       if (outputs_[i]) continue;
-      const Ints& written = recording_.written_inputs_;
-      outputs_[i] = std::move(
-          donated[std::ranges::find(written, executable.info().reused_inputs[i]) - written.begin()]);
+      const int reused = executable.info().reused_inputs[i];
+      outputs_[i] = std::move(donated[ir::position_of(recording_.written_inputs_, reused)]);
     }
     store_written_inputs();
     return make_results();

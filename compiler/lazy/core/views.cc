@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "lazuli/compiler/lazy/core/trace.h"
+#include "lazuli/ir/lists.h"
 #include "lazuli/ir/ops.h"
 
 namespace lazuli {
@@ -84,9 +85,7 @@ std::optional<Tensor> try_view(const Tensor& x, const Sizes& shape) {
   return with_geometry(x, {shape, *std::move(strides), geometry.offset});
 }
 
-ir::Handle build_reshape(const lazy::Inputs& in) {
-  return ir::reshape(in.operands[0], {in.sizes.begin(), in.sizes.end()});
-}
+ir::Handle build_reshape(const lazy::Inputs& in) { return ir::reshape(in.operands[0], recorded_shape(in)); }
 
 // For the sizes (size of the dim, length).
 ir::Handle build_checked_start(const lazy::Inputs& in) {
@@ -165,8 +164,7 @@ Tensor Tensor::permute(IntArrayRef dims) const {
   Ints used;
   for (const int64_t given : dims) {
     const int64_t dim = wrap_dim("permute", given, old.rank());
-    if (std::ranges::count(used, dim) > 0)
-      fail("permute: %s names dim %d twice", SizeList(dims).to_string(), dim);
+    if (ir::contains(used, dim)) fail("permute: %s names dim %d twice", SizeList(dims).to_string(), dim);
     used.push_back(dim);
     geometry.sizes.push_back(old.sizes[dim]);
     geometry.strides.push_back(old.strides[dim]);

@@ -24,10 +24,7 @@ constexpr lazy::Recipe kConversion{.name = "to", .build = build_conversion};
 constexpr lazy::Recipe kGrowth{.name = "resize_", .build = build_growth};
 
 void check_broadcast(const char* op, const Tensor& destination, const Tensor& source) {
-  const SizeList to = destination.sym_sizes();
-  const SizeList from = source.sym_sizes();
-  const auto fits = [](Size size, Size wanted) { return size == wanted || size == 1; };
-  if (from.size() <= to.size() && std::ranges::equal(from, to.last(from.size()), fits)) return;
+  if (lazy::broadcasts_to(source.sym_sizes(), destination.sym_sizes())) return;
   fail("%s: %s does not broadcast to the destination %s, which keeps its shape", op, type_string(source),
        type_string(destination));
 }

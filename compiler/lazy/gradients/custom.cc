@@ -4,7 +4,7 @@
 #include "lazuli/compiler/lazy/gradients.h"
 #include "lazuli/compiler/lazy/gradients/tape.h"
 #include "lazuli/ir/autodiff.h"
-#include "lazuli/ir/ops/nesting.h"
+#include "lazuli/ir/lists.h"
 
 namespace lazuli {
 
@@ -25,9 +25,9 @@ ir::Handles build_custom_gradient(const Inputs& in) {
   const ir::Handles inputs(in.operands.begin(), first_output);
   return ir::custom_gradient(
       {first_output, first_capture}, inputs, [&](const ir::Handles& outputs, const ir::Handles& gradients) {
-        const ir::Handles arguments = ir::joined(ir::joined(inputs, outputs), gradients);
+        const ir::Handles arguments = ir::concatenated(ir::concatenated(inputs, outputs), gradients);
         return in.builder.call(*in.bodies[0]->graph,
-                               ir::joined(arguments, {first_capture, in.operands.end()}));
+                               ir::concatenated(arguments, {first_capture, in.operands.end()}));
       });
 }
 
@@ -65,10 +65,8 @@ TensorVector apply_rule(const GradientRule& rule, const TensorVector& inputs, co
 // In the body of a loop or branch, the rule has to be IR too.
 TensorVector with_traced_rule(const GradientRule& rule, const TensorVector& inputs,
                               const TensorVector& outputs) {
-  TensorVector own = inputs;
-  own.insert(own.end(), outputs.begin(), outputs.end());
-  TensorVector like = own;
-  like.insert(like.end(), outputs.begin(), outputs.end());
+  const TensorVector own = ir::concatenated(inputs, outputs);
+  const TensorVector like = ir::concatenated(own, outputs);
   const Traced traced = trace(kCustomGradient, like, [&](const TensorVector& all) {
     const auto first_output = all.begin() + std::ssize(inputs);
     const auto first_gradient = first_output + std::ssize(outputs);
@@ -91,8 +89,7 @@ TensorVector with_taped_rule(Tape& tape, GradientRule rule, const TensorVector& 
                              const TensorVector& outputs) {
   const NodeRefs values = nodes_of(outputs);
   const NodeRefs arguments = nodes_of(inputs);
-  NodeRefs sources = values;
-  sources.insert(sources.end(), arguments.begin(), arguments.end());
+  const NodeRefs sources = ir::concatenated(values, arguments);
   return tensors_of(tape.add_rule(values, sources, [&](const NodeRefs& results) {
     return [rule = std::move(rule), arguments, results](FewNodes gradients) {
       gradients.resize(results.size());

@@ -6,6 +6,7 @@
 #include "lazuli/compiler/lazy/core/memo.h"
 #include "lazuli/compiler/lazy/core/recipes.h"
 #include "lazuli/compiler/lazy/gradients/gradient_ir.h"
+#include "lazuli/ir/lists.h"
 #include "lazuli/runtime/status.h"
 
 namespace lazuli::lazy {
@@ -21,7 +22,7 @@ class RecipeNumbers {
 
   int64_t number_of(const Recipe& recipe) {
     const std::scoped_lock lock(mutex_);
-    const int64_t number = std::ranges::find(recipes_, &recipe) - recipes_.begin();
+    const int64_t number = ir::position_of(recipes_, &recipe);
     if (number == std::ssize(recipes_)) recipes_.push_back(&recipe);
     return number;
   }
@@ -182,7 +183,7 @@ class DerivativeMemory {
   }
 
   void add_size(int64_t size) {
-    key_.push_back(std::ranges::find(distinct_sizes_, size) - distinct_sizes_.begin());
+    key_.push_back(ir::position_of(distinct_sizes_, size));
     if (key_.back() == std::ssize(distinct_sizes_)) distinct_sizes_.push_back(size);
   }
 

@@ -6,6 +6,7 @@
 
 #include "lazuli/compiler/lazy/core/recipes.h"
 #include "lazuli/compiler/lazy/core/trace.h"
+#include "lazuli/ir/lists.h"
 
 namespace lazuli::lazy {
 namespace {
@@ -34,7 +35,7 @@ class OpenTapes {
   bool contains(uint32_t id) {
     if (count_ == 0) return false;
     const std::scoped_lock lock(mutex_);
-    return std::ranges::count(ids_, id) > 0;
+    return ir::contains(ids_, id);
   }
 
  private:
@@ -108,7 +109,7 @@ void Tape::add(Node& node) {
   Flags wanted;
   for (const NodeRef& operand : node.operands)
     wanted.push_back(entry.sources.emplace_back(slot_of(*operand)) != kNoSlot);
-  bool is_differentiable = std::ranges::count(wanted, true) > 0 && node.dtype != kBool;
+  bool is_differentiable = ir::contains(wanted, true) && node.dtype != kBool;
   if (node.recipe == &kResult) {
     entry.result = node.numbers[0];
     is_differentiable &= is_float(node.dtype);

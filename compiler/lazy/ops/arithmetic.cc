@@ -106,7 +106,6 @@ Tensor power(const Operand& base, const Operand& exponent) {
 
 Tensor Tensor::add(TensorOrScalar other) const { return binary<Op::kAdd>("add", kAnyDType, *this, other); }
 Tensor Tensor::sub(TensorOrScalar other) const { return difference(*this, other); }
-Tensor Tensor::mul(TensorOrScalar other) const { return binary<Op::kMul>("mul", kAnyDType, *this, other); }
 Tensor Tensor::subtract(TensorOrScalar other) const { return sub(other); }
 Tensor Tensor::multiply(TensorOrScalar other) const { return mul(other); }
 Tensor Tensor::divide(TensorOrScalar other) const { return div(other); }
@@ -118,9 +117,6 @@ Tensor Tensor::remainder(TensorOrScalar other) const {
   return divide_whole<Division::kRemainder>(*this, other);
 }
 Tensor Tensor::fmod(TensorOrScalar other) const { return divide_whole<Division::kFmod>(*this, other); }
-Tensor Tensor::atan2(TensorOrScalar other) const {
-  return binary<Op::kAtan2>("atan2", kToFloat, *this, other);
-}
 
 Tensor operator-(Scalar a, const Tensor& b) { return difference(a, b); }
 Tensor operator/(Scalar a, const Tensor& b) { return true_quotient(a, b); }

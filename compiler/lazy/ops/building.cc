@@ -1,4 +1,5 @@
 #include "lazuli/compiler/lazy/ops/building.h"
+#include "lazuli/ir/lists.h"
 
 namespace lazuli::lazy {
 
@@ -25,10 +26,6 @@ Handle positions(ir::Builder& builder, const ir::Shape& shape, int64_t dim) {
   return builder.iota({position_dtype(shape[dim]), shape}, dim);
 }
 
-Handle size_value(ir::Builder& builder, const ir::Dim& size, DType dtype) {
-  return size.is_constant() ? builder.scalar(size.constant(), dtype) : ir::convert(builder.size(size), dtype);
-}
-
 Ints dim_list(DimSet dims, int64_t rank) {
   Ints list;
   for (int64_t d = 0; d < rank; ++d) {
@@ -37,11 +34,7 @@ Ints dim_list(DimSet dims, int64_t rank) {
   return list;
 }
 
-ir::Dim count_along(const Handle& x, const Ints& dims) {
-  ir::Dim count = 1;
-  for (const int64_t dim : dims) count *= x.shape()[dim];
-  return count;
-}
+ir::Dim count_along(const Handle& x, const Ints& dims) { return ir::product(ir::picked(x.shape(), dims)); }
 
 Handle with_kept_dims(const Handle& reduced, const Handle& x, const Ints& dims) {
   if (!x.valid()) return x;
@@ -56,7 +49,7 @@ Handle reduce_keeping(const Handle& x, const Ints& dims, Combiner combiner) {
 
 Handle mean_keeping(const Handle& x, const Ints& dims) {
   if (!x.valid()) return x;
-  return reduce_keeping(x, dims, Combiner::kAdd) / size_value(x.builder(), count_along(x, dims), x.dtype());
+  return reduce_keeping(x, dims, Combiner::kAdd) / x.builder().size_as(count_along(x, dims), x.dtype());
 }
 
 Handle fail_if_any(const Inputs& in, const Handle& x, const Handle& failed, const char* reason) {
@@ -71,7 +64,7 @@ Handle checked_index(const char* op, const Handle& index, const ir::Dim& size, b
   const Handle checked = ir::check_range(index, wraps ? -size : 0, size, op);
   if (!wraps) return checked;
   const Handle wide = ir::convert(checked, std::max(index.dtype(), position_dtype(size)));
-  return ir::select(ir::lt(wide, 0), wide + size_value(index.builder(), size, wide.dtype()), wide);
+  return ir::select(ir::lt(wide, 0), wide + index.builder().size_as(size, wide.dtype()), wide);
 }
 
 }  // namespace lazuli::lazy

@@ -4,6 +4,7 @@
 #include "lazuli/compiler/lazy/ops/rules.h"
 #include "lazuli/ir/autodiff.h"
 #include "lazuli/ir/library/elements.h"
+#include "lazuli/ir/lists.h"
 #include "lazuli/ir/ops.h"
 
 namespace lazuli::lazy {
@@ -12,6 +13,7 @@ using ir::Combiner;
 using ir::dim_range;
 using ir::Handle;
 using ir::Handles;
+using ir::position_dtype;
 
 inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
 inline constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
@@ -28,13 +30,8 @@ Handle clamp_to_constants(const Handle& x, const ir::Operand& least, const ir::O
 // log(exp(a) + exp(b)), without overflow.
 Handle log_add_exp(const Handle& a, const Handle& b);
 
-// i32 if it holds every position below `size`, since narrow lanes are faster; else i64.
-inline DType position_dtype(const ir::Dim& size) { return size.upper_bound() < INT32_MAX ? kInt32 : kInt64; }
 // Each element's position along `dim`.
 Handle positions(ir::Builder& builder, const ir::Shape& shape, int64_t dim);
-// A size as a scalar.
-Handle size_value(ir::Builder& builder, const ir::Dim& size, DType dtype);
-
 // Those dims of the set that are below `rank`, in rising order.
 Ints dim_list(DimSet dims, int64_t rank);
 // The product of these dims of x.
@@ -55,8 +52,6 @@ constexpr Recipe checking(const char* name, Handle (*build)(const Inputs&)) {
   return {.name = name, .build = build, .checks = true};
 }
 
-// The shape that was recorded as the op's sizes.
-inline ir::Shape recorded_shape(const Inputs& in) { return {in.sizes.begin(), in.sizes.end()}; }
 // The first operand, checked to lie below the recorded size.
 Handle build_range_check(const Inputs& in);
 

@@ -3,7 +3,7 @@
 #include "lazuli/compiler/driver/executable.h"
 #include "lazuli/compiler/lazy/ops/building.h"
 #include "lazuli/ir/library/random.h"
-#include "lazuli/ir/ops/nesting.h"
+#include "lazuli/ir/lists.h"
 
 namespace lazuli {
 
@@ -63,7 +63,7 @@ Handles call_function(const Inputs& in, int which, const Handles& arguments, con
       key = ir::random_bits({key, *pass}, key.type());
     }
   }
-  return in.builder.call(*in.bodies[which]->graph, ir::joined(arguments, captures));
+  return in.builder.call(*in.bodies[which]->graph, ir::concatenated(arguments, captures));
 }
 
 // The last of the state counts the passes. It is pruned if nothing draws.
@@ -72,9 +72,9 @@ Handles build_while(const Inputs& in) {
     return call_function(in, which, {state.begin(), state.end() - 1}, &state.back());
   };
   Handles results = ir::while_loop(
-      ir::joined(own_operands(in), {in.builder.scalar(0, kUInt64)}),
+      ir::concatenated(own_operands(in), {in.builder.scalar(0, kUInt64)}),
       [&](const Handles& state) { return call(0, state)[0]; },
-      [&](const Handles& state) { return ir::joined(call(1, state), {state.back() + 1}); });
+      [&](const Handles& state) { return ir::concatenated(call(1, state), {state.back() + 1}); });
   results.pop_back();
   return results;
 }

@@ -1,6 +1,7 @@
 #include "lazuli/compiler/lazy/functions.h"
 #include "lazuli/compiler/lazy/ops/spatial.h"
 #include "lazuli/ir/autodiff/windows.h"
+#include "lazuli/ir/lists.h"
 
 namespace lazuli {
 

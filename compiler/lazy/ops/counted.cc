@@ -29,7 +29,7 @@ Handle build_compress(const Inputs& in) {
   const Handle& mask = in.operands[1];
   const ir::Dim count = recorded_shape(in)[0];
   const Handle places = places_of(mask);
-  const Handle spare = size_value(in.builder, count, places.dtype());
+  const Handle spare = in.builder.size_as(count, places.dtype());
   const Handle filled = ir::scatter(in.builder.full(0, {in.dtype, {count + 1}}), in.operands[0],
                                     {ir::select(mask, places, spare)}, {0}, {-1});
   return ir::slice(filled, {0}, {count});
@@ -39,7 +39,7 @@ Handle build_compress(const Inputs& in) {
 Handle build_masked_scatter(const Inputs& in) {
   const Handle& mask = in.operands[1];
   const Handle places = places_of(mask);
-  const Handle available = size_value(in.builder, in.operands[2].shape()[0], kInt64);
+  const Handle available = in.builder.size_as(in.operands[2].shape()[0], kInt64);
   const Handle checked = fail_if_any(in, places, ir::ge(ir::convert(places, kInt64), available),
                                      "the source has fewer elements than the mask selects");
   // The padding gives an empty source something to read.
@@ -56,7 +56,7 @@ Handle build_repeat_sources(const Inputs& in) {
       ir::scatter(in.builder.full(0, {dtype, recorded_shape(in)}),
                   in.builder.full(1, {dtype, repeats.shape()}), {ends}, {0}, {-1}, Combiner::kAdd);
   const Handle wrong_total =
-      ir::ne(ir::reduce(repeats, {0}, Combiner::kAdd), size_value(in.builder, in.sizes[0], kInt64));
+      ir::ne(ir::reduce(repeats, {0}, Combiner::kAdd), in.builder.size_as(in.sizes[0], kInt64));
   const Handle sources = ir::convert(ir::scan(steps, 0, Combiner::kAdd), kInt64);
   return fail_if_any(in, sources, ir::reduce(ir::lt(repeats, 0), {0}, Combiner::kOr) | wrong_total,
                      "the repeats must not be negative, and must add up to the output size");

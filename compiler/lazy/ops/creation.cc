@@ -31,8 +31,8 @@ Handle build_linspace(const Inputs& in) {
   const Handle& start = in.operands[0];
   const Handle& end = in.operands[1];
   const Handle position = positions(in.builder, recorded_shape(in), 0);
-  const Handle last = size_value(in.builder, ir::max(in.sizes[0] - 1, 1), position.dtype());
-  const Handle middle = size_value(in.builder, ir::max(ir::floor_div(in.sizes[0], 2), 1), position.dtype());
+  const Handle last = in.builder.size_as(ir::max(in.sizes[0] - 1, 1), position.dtype());
+  const Handle middle = in.builder.size_as(ir::max(ir::floor_div(in.sizes[0], 2), 1), position.dtype());
   const Handle step = (end - start) / ir::convert(last, start.dtype());
   const Handle is_early = ir::lt(position, middle);
   const Handle steps = ir::convert(ir::select(is_early, position, position - last), start.dtype());

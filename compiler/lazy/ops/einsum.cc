@@ -8,6 +8,7 @@
 
 #include "lazuli/compiler/lazy/functions.h"
 #include "lazuli/compiler/lazy/ops/building.h"
+#include "lazuli/ir/lists.h"
 
 namespace lazuli {
 
@@ -42,10 +43,6 @@ LabelSet set_of(const Labels& labels) {
   LabelSet set;
   for (const int64_t label : labels) set.set(label);
   return set;
-}
-
-int64_t dim_of(const Labels& labels, int64_t label) {
-  return std::ranges::find(labels, label) - labels.begin();
 }
 
 Labels parse_labels(std::string_view text, int64_t ellipsis_rank) {
@@ -89,8 +86,7 @@ Labels parse_result(const std::string* text, const std::vector<Factor>& factors)
   for (char letter = 'A'; letter <= 'z'; ++letter) {
     if (uses[letter] == 1) implicit += letter;
   }
-  const Labels labels =
-      parse_labels(text != nullptr ? *text : implicit, std::ranges::find(uses, 0) - uses.begin());
+  const Labels labels = parse_labels(text != nullptr ? *text : implicit, ir::position_of(uses, 0));
   for (const int64_t label : labels) {
     if (uses[label] == 0 || std::ranges::count(labels, label) > 1) {
       fail("einsum: the result's subscript %c must come once there, and in some operand",
@@ -103,7 +99,7 @@ Labels parse_result(const std::string* text, const std::vector<Factor>& factors)
 // A label that comes twice takes the diagonal.
 void merge_repeated_labels(Factor& factor) {
   for (int64_t d = std::ssize(factor.labels) - 1; d > 0; --d) {
-    const int64_t first = dim_of(factor.labels, factor.labels[d]);
+    const int64_t first = ir::position_of(factor.labels, factor.labels[d]);
     if (first == d) continue;
     if (factor.tensor.sym_size(first) != factor.tensor.sym_size(d)) {
       fail("einsum: the subscript %c names dims of different sizes in %s",
@@ -162,7 +158,8 @@ Factor contracted(const Factor& left, const Factor& right, LabelSet needed) {
   for (const bool is_batch : {true, false}) {
     for (const int64_t label : a.labels) {
       if (!shared[label] || needed[label] != is_batch) continue;
-      attributes.insert(attributes.end(), {dim_of(a.labels, label), dim_of(b.labels, label)});
+      attributes.insert(attributes.end(),
+                        {ir::position_of(a.labels, label), ir::position_of(b.labels, label)});
       if (is_batch) labels.push_back(label);
     }
   }
@@ -198,7 +195,7 @@ Tensor einsum(std::string_view equation, TensorList tensors) {
   Factor product = summed_to(factors[0], needed[0]);
   for (size_t i = 1; i < factors.size(); ++i) product = contracted(product, factors[i], needed[i]);
   Ints order;
-  for (const int64_t label : result_labels) order.push_back(dim_of(product.labels, label));
+  for (const int64_t label : result_labels) order.push_back(ir::position_of(product.labels, label));
   const Tensor result = product.tensor.permute(order);
   // One operand may give a view of itself; a product is row-major like any other.
   return factors.size() == 1 ? result : result.contiguous();

@@ -2,6 +2,8 @@
 #include "lazuli/compiler/lazy/functions.h"
 #include "lazuli/compiler/lazy/layers.h"
 #include "lazuli/compiler/lazy/ops/building.h"
+#include "lazuli/ir/interpreter/arithmetic.h"
+#include "lazuli/ir/lists.h"
 #include "lazuli/ir/slicing.h"
 
 namespace lazuli {
@@ -46,12 +48,6 @@ constexpr std::string_view kReduceNames[] = {"sum", "prod", "mean", "amax", "ami
 constexpr Combiner kCombiners[] = {Combiner::kAdd, Combiner::kMul, Combiner::kAdd,
                                    Combiner::kMax, Combiner::kMin, Combiner::kAssign};
 
-Scalar identity_of(Merge merge, DType dtype) {
-  if (merge == Merge::kAmax) return Scalar::lowest(dtype);
-  if (merge == Merge::kAmin) return Scalar::highest(dtype);
-  return merge == Merge::kProd ? 1 : 0;
-}
-
 // Integers round down, as in libtorch. The count is positive.
 Handle mean_from_sum(const Handle& sum, const Handle& count) {
   const Handle divisor = ir::convert(count, float_or_int64(sum.dtype()));
@@ -87,7 +83,7 @@ Handle merge_at(const Inputs& in, const Handle& index, const Handle& updates) {
       ir::scatter(in.builder.full(include_self, {count_dtype, count_shape}),
                   in.builder.full(1, {count_dtype, index.shape()}), {index}, {dim}, along, Combiner::kAdd);
   const Handle start =
-      include_self ? target : in.builder.full(identity_of(merge, target.dtype()), target.type());
+      include_self ? target : in.builder.full(ir::identity_of(combiner, target.dtype()), target.type());
   Handle merged = ir::scatter(start, updates, {spread}, {dim}, along, combiner);
   if (merge == Merge::kMean) merged = mean_from_sum(merged, ir::maximum(counts, 1));
   return ir::reshape(ir::select(ir::gt(counts, 0), merged, target), in.operands[0].shape());

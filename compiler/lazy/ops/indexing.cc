@@ -4,6 +4,7 @@
 
 #include "lazuli/compiler/lazy/functions.h"
 #include "lazuli/compiler/lazy/ops/building.h"
+#include "lazuli/ir/lists.h"
 
 namespace lazuli {
 
@@ -39,7 +40,7 @@ struct Coordinates {
     for (Handle& index : indices)
       index = ir::broadcast_in_dim(index, shape, dim_range(first, first + index_rank));
     for (int64_t d = 0, kept = 0; d < std::ssize(whole); ++d) {
-      const bool is_indexed = std::ranges::count(dims, d) > 0;
+      const bool is_indexed = ir::contains(dims, d);
       along.push_back(is_indexed ? -1 : kept < first ? kept : kept + index_rank);
       if (!is_indexed) ++kept;
     }

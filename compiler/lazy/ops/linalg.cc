@@ -4,6 +4,7 @@
 #include "lazuli/compiler/lazy/functions.h"
 #include "lazuli/compiler/lazy/ops/building.h"
 #include "lazuli/ir/autodiff/linalg.h"
+#include "lazuli/ir/lists.h"
 
 namespace lazuli {
 

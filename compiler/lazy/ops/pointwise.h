@@ -1,8 +1,7 @@
 // Recording an elementwise op from its formula:
 //
-//   Tensor Tensor::hypot(TensorOrScalar other) const {
-//     return pointwise("hypot", kToFloat, {*this, other}, [](In a, In b) { return ir::sqrt(a * a + b * b);
-//     });
+//   Tensor midpoint(const Tensor& x, TensorOrScalar y) {
+//     return pointwise("midpoint", kToFloat, {x, y}, [](In a, In b) { return (a + b) / 2; });
 //   }
 //
 // The operands are broadcast and promoted, and the formula gets them in one dtype.

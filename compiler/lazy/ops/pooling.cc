@@ -1,6 +1,7 @@
 #include "lazuli/compiler/lazy/functions.h"
 #include "lazuli/compiler/lazy/ops/spatial.h"
 #include "lazuli/ir/autodiff/windows.h"
+#include "lazuli/ir/lists.h"
 
 namespace lazuli {
 
@@ -25,8 +26,7 @@ Handle build_max_positions(const Inputs& in) {
   const Handle& x = in.operands[0];
   const ir::Dim plane =
       count_along(x, dim_range(x.rank() - std::ssize(decode_window(in.attributes)), x.rank()));
-  return ir::select_in_windows(x, whole_window(in), Combiner::kArgMax) %
-         size_value(in.builder, plane, kInt64);
+  return ir::select_in_windows(x, whole_window(in), Combiner::kArgMax) % in.builder.size_as(plane, kInt64);
 }
 
 constexpr Recipe kMaxPool{.name = "max_pool", .build = build_pool<Combiner::kMax>};

@@ -1,6 +1,7 @@
 // Products of vectors and matrices.
 #include "lazuli/compiler/lazy/functions.h"
 #include "lazuli/compiler/lazy/ops/building.h"
+#include "lazuli/ir/lists.h"
 
 namespace lazuli {
 
@@ -106,8 +107,7 @@ Tensor Tensor::cross(const Tensor& other, std::optional<int64_t> dim) const {
   require_same_dtype("cross", *this, other);
   require_rank("cross", "rhs", other, this->dim());
   const SizeList shape = sym_sizes();
-  const int64_t along =
-      dim ? wrap_dim("cross", *dim, this->dim()) : std::ranges::find(shape, 3) - shape.begin();
+  const int64_t along = dim ? wrap_dim("cross", *dim, this->dim()) : ir::position_of(shape, 3);
   if (along >= this->dim() || shape[along] != 3 || other.sym_size(along) != 3) {
     fail("cross: %s and %s need a dim of size 3", type_string(*this), type_string(other));
   }

@@ -31,7 +31,7 @@ Handle build_triangle(const Inputs& in) {
   const ir::Shape matrix(x.shape().end() - 2, x.shape().end());
   const ir::Type type{position_dtype(ir::max(matrix[0], matrix[1])), matrix};
   const Handle diagonal = in.builder.iota(type, 1) - in.builder.iota(type, 0);
-  const Handle bound = size_value(in.builder, in.sizes[0] - matrix[0], type.dtype);
+  const Handle bound = in.builder.size_as(in.sizes[0] - matrix[0], type.dtype);
   return ir::select(in.attributes[0] != 0 ? ir::ge(diagonal, bound) : ir::le(diagonal, bound), x, 0);
 }
 

@@ -16,7 +16,7 @@ Handle variance(const Inputs& in) {
   const Handle x = widened(in.operands[0]);
   const Ints dims = reduced_dims(in);
   const Handle deviation = x - mean_keeping(x, dims);
-  const Handle count = size_value(in.builder, count_along(in.operands[0], dims), x.dtype());
+  const Handle count = in.builder.size_as(count_along(in.operands[0], dims), x.dtype());
   return reduce_keeping(deviation * deviation, dims, Combiner::kAdd) / ir::maximum(count - in.operands[1], 0);
 }
 

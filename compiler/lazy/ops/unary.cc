@@ -25,39 +25,13 @@ double largest_finite(DType dtype) {
 
 }  // namespace
 
-Tensor Tensor::abs() const { return unary<Op::kAbs>("abs", kNumbers, *this); }
-Tensor Tensor::neg() const { return unary<Op::kNeg>("neg", kNumbers, *this); }
 Tensor Tensor::negative() const { return neg(); }
 Tensor Tensor::bitwise_not() const { return unary<Op::kNot>("bitwise_not", kBits, *this); }
 Tensor Tensor::floor() const { return rounded<Op::kFloor>("floor", *this); }
 Tensor Tensor::ceil() const { return rounded<Op::kCeil>("ceil", *this); }
 Tensor Tensor::trunc() const { return rounded<Op::kTrunc>("trunc", *this); }
 Tensor Tensor::round() const { return rounded<Op::kRoundEven>("round", *this); }
-Tensor Tensor::sqrt() const { return unary<Op::kSqrt>("sqrt", kToFloat, *this); }
-Tensor Tensor::rsqrt() const { return unary<Op::kRsqrt>("rsqrt", kToFloat, *this); }
-Tensor Tensor::exp() const { return unary<Op::kExp>("exp", kToFloat, *this); }
-Tensor Tensor::exp2() const { return unary<Op::kExp2>("exp2", kToFloat, *this); }
-Tensor Tensor::expm1() const { return unary<Op::kExpm1>("expm1", kToFloat, *this); }
-Tensor Tensor::log() const { return unary<Op::kLog>("log", kToFloat, *this); }
-Tensor Tensor::log2() const { return unary<Op::kLog2>("log2", kToFloat, *this); }
-Tensor Tensor::log10() const { return unary<Op::kLog10>("log10", kToFloat, *this); }
-Tensor Tensor::log1p() const { return unary<Op::kLog1p>("log1p", kToFloat, *this); }
-Tensor Tensor::sin() const { return unary<Op::kSin>("sin", kToFloat, *this); }
-Tensor Tensor::cos() const { return unary<Op::kCos>("cos", kToFloat, *this); }
-Tensor Tensor::tan() const { return unary<Op::kTan>("tan", kToFloat, *this); }
-Tensor Tensor::asin() const { return unary<Op::kAsin>("asin", kToFloat, *this); }
-Tensor Tensor::acos() const { return unary<Op::kAcos>("acos", kToFloat, *this); }
-Tensor Tensor::atan() const { return unary<Op::kAtan>("atan", kToFloat, *this); }
-Tensor Tensor::sinh() const { return unary<Op::kSinh>("sinh", kToFloat, *this); }
-Tensor Tensor::cosh() const { return unary<Op::kCosh>("cosh", kToFloat, *this); }
-Tensor Tensor::tanh() const { return unary<Op::kTanh>("tanh", kToFloat, *this); }
-Tensor Tensor::asinh() const { return unary<Op::kAsinh>("asinh", kToFloat, *this); }
-Tensor Tensor::acosh() const { return unary<Op::kAcosh>("acosh", kToFloat, *this); }
-Tensor Tensor::atanh() const { return unary<Op::kAtanh>("atanh", kToFloat, *this); }
 Tensor Tensor::sigmoid() const { return unary<Op::kLogistic>("sigmoid", kToFloat, *this); }
-Tensor Tensor::erf() const { return unary<Op::kErf>("erf", kToFloat, *this); }
-Tensor Tensor::erfc() const { return unary<Op::kErfc>("erfc", kToFloat, *this); }
-Tensor Tensor::lgamma() const { return unary<Op::kLgamma>("lgamma", kToFloat, *this); }
 Tensor Tensor::square() const { return pow(2); }
 Tensor Tensor::deg2rad() const { return mul(std::numbers::pi / 180); }
 Tensor Tensor::rad2deg() const { return mul(180 / std::numbers::pi); }

@@ -141,7 +141,7 @@ Handles apply_identities(const Match& match) {
 
 Handles decide_by_range(const Match& match) {
   const Op op = match.op();
-  const bool compares = op >= Op::kEq && op <= Op::kGe;
+  const bool compares = is_comparison(op);
   if (!compares && op != Op::kMax && op != Op::kMin) return {};
   const Affine* a = match.facts().affine(match.node().operand(0));
   const Affine* b = match.facts().affine(match.node().operand(1));

@@ -1,7 +1,7 @@
 #include "lazuli/compiler/stablehlo/rules/combiners.h"
 
 #include "lazuli/ir/library/elements.h"
-#include "lazuli/ir/ops/nesting.h"
+#include "lazuli/ir/lists.h"
 
 namespace lazuli::stablehlo {
 namespace {
@@ -33,7 +33,7 @@ absl::StatusOr<Merge> Merge::make(Call& call, int64_t count, size_t region) {
 }
 
 Handles Merge::operator()(const Handles& accumulated, const Handles& next) const {
-  return map_elements(*graph_, joined(accumulated, next));
+  return map_elements(*graph_, concatenated(accumulated, next));
 }
 
 Handles Merge::promoted(Handles xs) const {

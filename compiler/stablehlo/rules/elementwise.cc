@@ -8,6 +8,7 @@
 #include "lazuli/ir/library/bits.h"
 #include "lazuli/ir/library/sorting.h"
 #include "lazuli/ir/library/special.h"
+#include "lazuli/ir/lists.h"
 
 namespace lazuli::stablehlo {
 namespace {
@@ -98,77 +99,22 @@ Results constant_like(Call& call) {
   return Handles{call.builder().full(real ? Scalar(*real) : Scalar(call.integer("value")), call[0].type())};
 }
 
-constexpr Rule as_primitive(std::string_view name, ir::Op op, int arity) {
-  return {name, primitive, arity, 0, op};
+// The ops that are one primitive, under each of the names in its row.
+std::vector<Rule> primitive_rules() {
+  std::vector<Rule> rules;
+  const auto add_rules = [&](ir::Op op, const char* names) {
+    for (const absl::string_view name : absl::StrSplit(names, ' ', absl::SkipEmpty())) {
+      rules.push_back({{name.data(), name.size()}, primitive, ir::info(op).arity, 0, op});
+    }
+  };
+#define LAZULI_PRIMITIVE(op, name, function, arity, dtypes, cost, stablehlo) add_rules(op, stablehlo);
+#include "lazuli/ir/elementwise_table.h"
+  return rules;
 }
 
-constexpr Rule kElementwiseRules[] = {
-    as_primitive("abs", kAbs, 1),
-    as_primitive("cbrt", kCbrt, 1),
-    as_primitive("ceil", kCeil, 1),
-    as_primitive("cosine", kCos, 1),
-    as_primitive("count_leading_zeros", kCountLeadingZeros, 1),
-    as_primitive("exponential", kExp, 1),
-    as_primitive("exponential_minus_one", kExpm1, 1),
-    as_primitive("floor", kFloor, 1),
-    as_primitive("log", kLog, 1),
-    as_primitive("log_plus_one", kLog1p, 1),
-    as_primitive("logistic", kLogistic, 1),
-    as_primitive("negate", kNeg, 1),
-    as_primitive("not", kNot, 1),
-    as_primitive("popcnt", kPopcount, 1),
-    as_primitive("round_nearest_afz", kRoundAway, 1),
-    as_primitive("round_nearest_even", kRoundEven, 1),
-    as_primitive("rsqrt", kRsqrt, 1),
-    as_primitive("sign", kSign, 1),
-    as_primitive("sine", kSin, 1),
-    as_primitive("sqrt", kSqrt, 1),
-    as_primitive("tan", kTan, 1),
-    as_primitive("tanh", kTanh, 1),
-    as_primitive("chlo.acos", kAcos, 1),
-    as_primitive("chlo.acosh", kAcosh, 1),
-    as_primitive("chlo.asin", kAsin, 1),
-    as_primitive("chlo.asinh", kAsinh, 1),
-    as_primitive("chlo.atan", kAtan, 1),
-    as_primitive("chlo.atanh", kAtanh, 1),
-    as_primitive("chlo.cosh", kCosh, 1),
-    as_primitive("chlo.erf", kErf, 1),
-    as_primitive("chlo.erfc", kErfc, 1),
-    as_primitive("chlo.lgamma", kLgamma, 1),
-    as_primitive("chlo.sinh", kSinh, 1),
-    as_primitive("chlo.tan", kTan, 1),
-    as_primitive("add", kAdd, 2),
-    as_primitive("and", kAnd, 2),
-    as_primitive("atan2", kAtan2, 2),
-    as_primitive("divide", kDiv, 2),
-    as_primitive("maximum", kMax, 2),
-    as_primitive("minimum", kMin, 2),
-    as_primitive("multiply", kMul, 2),
-    as_primitive("or", kOr, 2),
-    as_primitive("remainder", kRem, 2),
-    as_primitive("shift_left", kShiftLeft, 2),
-    as_primitive("shift_right_arithmetic", kShiftRightArithmetic, 2),
-    as_primitive("shift_right_logical", kShiftRightLogical, 2),
-    as_primitive("subtract", kSub, 2),
-    as_primitive("xor", kXor, 2),
-    as_primitive("select", kSelect, 3),
+constexpr Rule kFormulaRules[] = {
     {"compare", compare, 2},
     {"power", binary<power>, 2},
-    as_primitive("chlo.broadcast_add", kAdd, 2),
-    as_primitive("chlo.broadcast_and", kAnd, 2),
-    as_primitive("chlo.broadcast_atan2", kAtan2, 2),
-    as_primitive("chlo.broadcast_divide", kDiv, 2),
-    as_primitive("chlo.broadcast_maximum", kMax, 2),
-    as_primitive("chlo.broadcast_minimum", kMin, 2),
-    as_primitive("chlo.broadcast_multiply", kMul, 2),
-    as_primitive("chlo.broadcast_or", kOr, 2),
-    as_primitive("chlo.broadcast_remainder", kRem, 2),
-    as_primitive("chlo.broadcast_shift_left", kShiftLeft, 2),
-    as_primitive("chlo.broadcast_shift_right_arithmetic", kShiftRightArithmetic, 2),
-    as_primitive("chlo.broadcast_shift_right_logical", kShiftRightLogical, 2),
-    as_primitive("chlo.broadcast_subtract", kSub, 2),
-    as_primitive("chlo.broadcast_xor", kXor, 2),
-    as_primitive("chlo.broadcast_select", kSelect, 3),
     {"chlo.broadcast_compare", compare, 2},
     {"chlo.broadcast_power", binary<power>, 2},
     {"bitcast_convert", bitcast_convert, 1},
@@ -198,6 +144,10 @@ constexpr Rule kElementwiseRules[] = {
 
 }  // namespace
 
-std::span<const Rule> elementwise_rules() { return kElementwiseRules; }
+std::span<const Rule> elementwise_rules() {
+  static const auto& rules =
+      *new auto(ir::concatenated(primitive_rules(), {std::begin(kFormulaRules), std::end(kFormulaRules)}));
+  return rules;
+}
 
 }  // namespace lazuli::stablehlo

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "lazuli/compiler/stablehlo/rules/combiners.h"
-#include "lazuli/ir/library/elements.h"
+#include "lazuli/ir/lists.h"
 
 namespace lazuli::stablehlo {
 namespace {
@@ -19,15 +19,6 @@ struct Numbers {
   Ints indexed;  // The operand's dim for each component of an index vector.
   int64_t vector_dim = 0;
 };
-
-bool contains(const Ints& dims, int64_t dim) { return std::ranges::count(dims, dim) > 0; }
-
-Ints other_dims(int64_t rank, const Ints& excluded) {
-  Ints dims = ir::dim_range(0, rank);
-  dims.erase(std::remove_if(dims.begin(), dims.end(), [&](int64_t dim) { return contains(excluded, dim); }),
-             dims.end());
-  return dims;
-}
 
 class Addressing {
  public:
@@ -50,7 +41,7 @@ class Addressing {
     Shape shape(batch_dims_.size() + numbers_.window.size());
     for (size_t i = 0; i < batch_dims_.size(); ++i) shape[batch_dims_[i]] = batch_shape_[i];
     for (size_t d = 0; d < along_.size(); ++d) {
-      if (contains(numbers_.window, along_[d])) shape[along_[d]] = window_size(d);
+      if (ir::contains(numbers_.window, along_[d])) shape[along_[d]] = window_size(d);
     }
     return shape;
   }
@@ -71,14 +62,14 @@ class Addressing {
     if (numbers_.vector_dim == indices.rank()) shape.emplace_back(1);
     indices_ = reshape(indices, shape);
     vector_length_ = shape[numbers_.vector_dim];
-    batch_shape_ = ir::without_dim(shape, numbers_.vector_dim);
-    batch_dims_ = other_dims(batch_shape_.size() + numbers_.window.size(), numbers_.window);
+    batch_shape_ = ir::without_dims(shape, {numbers_.vector_dim});
+    batch_dims_ = ir::other_dims(batch_shape_.size() + numbers_.window.size(), numbers_.window);
   }
 
   absl::Status find_runs(const Handle& operand) {
     Ints absent = numbers_.collapsed;
     absent.insert(absent.end(), numbers_.operand_batching.begin(), numbers_.operand_batching.end());
-    const Ints windowed = other_dims(operand.rank(), absent);
+    const Ints windowed = ir::other_dims(operand.rank(), absent);
     if (vector_length_ != std::ssize(numbers_.indexed) || batch_dims_.size() != batch_shape_.size() ||
         windowed.size() != numbers_.window.size() ||
         std::ssize(windowed) + std::ssize(absent) != operand.rank() ||

@@ -3,6 +3,7 @@
 #include "lazuli/compiler/stablehlo/rules/combiners.h"
 #include "lazuli/compiler/stablehlo/rules/window.h"
 #include "lazuli/ir/interpreter/arithmetic.h"
+#include "lazuli/ir/lists.h"
 
 namespace lazuli::stablehlo {
 namespace {
@@ -35,7 +36,7 @@ bool is_constant(const Handle& x, Scalar value) {
 std::optional<Handles> reduce_separately(const Reduction& reduction,
                                          absl::FunctionRef<Handle(const Handle&, Combiner)> reduce_one) {
   const std::optional<std::vector<Combiner>> combiners = reduction.merge.combiners();
-  if (!combiners || std::ranges::count(*combiners, Combiner::kAssign) > 0) return std::nullopt;
+  if (!combiners || ir::contains(*combiners, Combiner::kAssign)) return std::nullopt;
   Handles results;
   for (size_t i = 0; i < combiners->size(); ++i) {
     const Combiner combiner = (*combiners)[i];

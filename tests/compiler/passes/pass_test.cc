@@ -51,7 +51,7 @@ std::string describe(const absl::StatusOr<std::vector<Array>>& results) {
 
 Handle PassTest::input(DType dtype, const Ints& sizes, const std::vector<Scalar>& values) {
   arguments_.push_back(make_array(dtype, sizes, values, std::ssize(arguments_)));
-  return builder_.parameter({dtype, Shape(sizes.begin(), sizes.end())});
+  return builder_.parameter({dtype, ir::to_shape(sizes)});
 }
 
 Handle PassTest::literal(DType dtype, const Ints& sizes, const std::vector<Scalar>& values) {

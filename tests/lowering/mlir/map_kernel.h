@@ -25,9 +25,7 @@ struct MapSpec {
   plan::Target target = host_target();
 
   DType operand_dtype(int i) const { return op == ir::Op::kSelect && i == 0 ? kBool : dtype; }
-  DType result_dtype() const {
-    return op >= ir::Op::kEq && op <= ir::Op::kGe ? kBool : converts_to.value_or(dtype);
-  }
+  DType result_dtype() const { return is_comparison(op) ? kBool : converts_to.value_or(dtype); }
 };
 
 class MapKernel {
