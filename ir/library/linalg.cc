@@ -2,57 +2,24 @@
 
 #include <cmath>
 
+#include "lazuli/ir/library/matrices.h"
 #include "lazuli/ir/lists.h"
 #include "lazuli/ir/ops.h"
 #include "lazuli/ir/slicing.h"
 #include "lazuli/runtime/status.h"
 
-// Rows, columns and single elements keep their dims of size 1 here, so that they broadcast.
 namespace lazuli::ir {
 namespace {
+
+using namespace matrices;
 
 // A large matrix goes a block of rows at a time, so that most of the work is in products. Blocks have one
 // shape, so that the code does not grow with the matrix.
 constexpr int64_t kBlock = 32;
 constexpr int64_t kLargestUnblocked = 64;
 
-const Dim& row_count(const Handle& x) { return x.shape()[x.rank() - 2]; }
-const Dim& column_count(const Handle& x) { return x.shape().back(); }
-Shape batch_of(const Handle& x) { return {x.shape().begin(), x.shape().end() - 2}; }
-
-Handle zero_index(const Handle& x) { return x.builder().scalar(0, kInt32); }
-Handle row_numbers(Builder& builder, const Dim& count) { return builder.iota({kInt32, {count, 1}}, 0); }
-Handle column_numbers(Builder& builder, const Dim& count) { return builder.iota({kInt32, {count}}, 0); }
-
-Handle index_of(const Handle& x, const Dim& value) { return convert(x.builder().size(value), kInt32); }
-
-Handle rows(const Handle& x, const Handle& first, int64_t count) {
-  return x.valid() ? dynamic_slice_in_minor_dims(x, {first, zero_index(x)}, {count, column_count(x)}) : x;
-}
-
-Handle columns(const Handle& x, const Handle& first, int64_t count) {
-  return x.valid() ? dynamic_slice_in_minor_dims(x, {zero_index(x), first}, {row_count(x), count}) : x;
-}
-
-Handle row(const Handle& x, const Handle& i) { return rows(x, i, 1); }
-Handle column(const Handle& x, const Handle& j) { return columns(x, j, 1); }
-
-Handle with_rows(const Handle& x, const Handle& first, const Handle& values) {
-  return dynamic_update_slice_in_minor_dims(x, values, {first, zero_index(x)});
-}
-
-Handle top_left(const Handle& x, const Dim& height, const Dim& width) {
-  return slice_in_minor_dims(x, {0, 0}, {height, width});
-}
-
 bool is_blocked(const Dim& size) { return size.upper_bound() > kLargestUnblocked; }
 Dim whole_blocks(const Dim& size) { return kBlock * max(ceil_div(size, kBlock), 1); }
-
-// x with zeros below it and on its right.
-Handle padded_to(const Handle& x, const Dim& height, const Dim& width) {
-  const Shape high = concatenated(Shape(x.rank() - 2, 0), {height - row_count(x), width - column_count(x)});
-  return pad(x, 0, Shape(x.rank(), 0), high);
-}
 
 Handle padded_to_blocks(const Handle& x) {
   return padded_to(x, whole_blocks(row_count(x)), whole_blocks(column_count(x)));
@@ -61,24 +28,6 @@ Handle padded_to_blocks(const Handle& x) {
 // How many of `size` rows lie in the block from `start`.
 Handle rows_in_block(const Handle& start, const Dim& size) {
   return minimum(index_of(start, size) - start, kBlock);
-}
-
-Handle widened(const Handle& x) { return is_half(x.dtype()) ? convert(x, kFloat32) : x; }
-
-using LoopBody = absl::FunctionRef<Handles(const Handle& index, const Handles& state)>;
-
-// Runs `body` for the i32s 0, `stride` and so on, up to but without `end`.
-Handles repeat(const Handle& end, int64_t stride, Handles state, LoopBody body) {
-  state.push_back(zero_index(end));
-  state = while_loop(
-      state, [&](const Handles& now) { return lt(now.back(), end); },
-      [&](const Handles& now) {
-        Handles next = body(now.back(), now);
-        next.push_back(now.back() + stride);
-        return next;
-      });
-  state.pop_back();
-  return state;
 }
 
 // x - left * right, with only the first `depth` columns of `left`, which are whole blocks.
@@ -93,14 +42,6 @@ Handle first_failure(const Handle& info, const Handle& failed, const Handle& ste
   return select(eq(info, 0) & reshape(failed, info.shape()), step + 1, info);
 }
 
-absl::Status check_matrices(const char* op_name, const Handle& a, bool square) {
-  if (a.rank() >= 2 && is_float(a.dtype()) && (!square || row_count(a) == column_count(a))) {
-    return absl::OkStatus();
-  }
-  return invalid("%s: it takes %smatrices of floats, but got %s", op_name, square ? "square " : "",
-                 a.type().to_string());
-}
-
 absl::Status check_system(const char* op_name, const Handle& a, const Handle& b, bool left_side) {
   LAZULI_RETURN_IF_ERROR(check_matrices(op_name, a, true));
   if (b.rank() == a.rank() && b.dtype() == a.dtype() && batch_of(a) == batch_of(b) &&
@@ -109,11 +50,6 @@ absl::Status check_system(const char* op_name, const Handle& a, const Handle& b,
   }
   return invalid("%s: the right-hand side %s must have the dtype and batch dims of %s, and as many %s",
                  op_name, b.type().to_string(), a.type().to_string(), left_side ? "rows" : "columns");
-}
-
-// Row i of the result is row order[i] of x.
-Handle permute_rows(const Handle& x, const Handle& order) {
-  return torch_gather(x, broadcast_to(order, x.shape()), -2);
 }
 
 // Solves a * x = b for the lower triangle of a, one row of x at a time. Rows from `count` on are 0.

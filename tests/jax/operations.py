@@ -97,6 +97,25 @@ def factorizations(a: Array, b: Array) -> Tree:
     )
 
 
+@program(normal(2, 7, 7, dtype=np.float64), normal(2, 7, 4, dtype=np.float64), x64=True)
+def decompositions(a: Array, b: Array) -> Tree:
+    values, vectors = jnp.linalg.eigh(a)
+    left, singular_values, right = jnp.linalg.svd(b.mT)
+    return (
+        [jnp.linalg.qr(x, mode) for x in (a, b, b.mT) for mode in ("reduced", "complete")],
+        values,
+        abs(vectors),
+        jnp.linalg.eigvalsh(a, UPLO="U", symmetrize_input=False),
+        abs(left),
+        singular_values,
+        abs(right[:, :4]),
+        jnp.linalg.svdvals(b),
+        jnp.linalg.pinv(b),
+        jnp.linalg.lstsq(b[0], a[0])[0],
+        lax.linalg.tridiagonal_solve(a[:, 0].at[:, 0].set(0), a[:, 1], a[:, 2].at[:, -1].set(0), b),
+    )
+
+
 @program(integers(0, 2**62, 2, dtype=np.uint64), key(5, "rbg"), x64=True)
 def bit_generators(state: Array, rng: Array) -> Tree:
     algorithms = (

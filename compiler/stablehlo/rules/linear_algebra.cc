@@ -1,6 +1,10 @@
 // Products, convolutions, and the factorizations, both as ops and as JAX's calls of LAPACK.
+#include <cmath>
+
 #include "lazuli/compiler/stablehlo/rules/window.h"
+#include "lazuli/ir/library/decompositions.h"
 #include "lazuli/ir/library/linalg.h"
+#include "lazuli/ir/lists.h"
 
 namespace lazuli::stablehlo {
 namespace {
@@ -88,6 +92,45 @@ Results lapack_triangular_solve(Call& call) {
                                        .unit_diagonal = call.integer("diag") == 'U'})};
 }
 
+// LAPACK's `info`: 1 for each matrix whose results, in the last `rank` dims of x, are not finite.
+Handle info_of(const Handle& x, int64_t rank) {
+  return convert(reduce(~lt(abs(x), INFINITY), ir::dim_range(x.rank() - rank, x.rank()), ir::Combiner::kOr),
+                 kInt32);
+}
+
+Results lapack_qr(Call& call) {
+  const ir::QrFactors factors = qr(call[0]);
+  return Handles{factors.packed, factors.scales};
+}
+
+Results lapack_householder_product(Call& call) {
+  return Handles{ir::householder_product({call[0], call[1]})};
+}
+
+Results lapack_eigensystem(Call& call) {
+  const ir::Eigensystem system =
+      symmetric_eigensystem(call.integer("uplo") == 'L' ? call[0] : matrix_transpose(call[0]));
+  return Handles{system.vectors, system.values, info_of(system.values, 1)};
+}
+
+// LAPACK leaves its work in the first result. Factors that are not asked for still have a shape.
+Results lapack_svd(Call& call) {
+  const Ints& left_sizes = call.result_type(2).sizes;
+  const Ints& right_sizes = call.result_type(3).sizes;
+  const auto is_square = [](const Ints& sizes) {
+    return sizes.size() >= 2 && sizes.back() == sizes[sizes.size() - 2];
+  };
+  const int64_t mode = call.integer("mode");
+  const ir::SingularFactors factors =
+      svd(call[0], /*full=*/mode == 'A' || (mode == 'N' && is_square(left_sizes) && is_square(right_sizes)));
+  return Handles{call[0], factors.values, factors.left, factors.right, info_of(factors.values, 1)};
+}
+
+Results lapack_tridiagonal_solve(Call& call) {
+  const Handle x = tridiagonal_solve(call[0], call[1], call[2], call[3]);
+  return Handles{call[0], call[1], call[2], x, info_of(x, 2)};
+}
+
 constexpr Rule kLinearAlgebraRules[] = {
     {"dot", dot, 2},
     {"dot_general", dot_general, 2},
@@ -98,6 +141,12 @@ constexpr Rule kLinearAlgebraRules[] = {
     {"@lapack_spotrf_ffi", lapack_cholesky, 1},
     {"@lapack_sgetrf_ffi", lapack_lu, 1},
     {"@lapack_strsm_ffi", lapack_triangular_solve, at_least(2)},
+    {"@lapack_sgeqrf_ffi", lapack_qr, 1},
+    {"@lapack_sorgqr_ffi", lapack_householder_product, 2},
+    {"@lapack_ssyevd_ffi", lapack_eigensystem, 1},
+    {"@lapack_sgesdd_ffi", lapack_svd, 1},
+    {"@lapack_sgesvd_ffi", lapack_svd, 1},
+    {"@lapack_sgtsv_ffi", lapack_tridiagonal_solve, 4},
 };
 
 }  // namespace
