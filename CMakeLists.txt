@@ -28,6 +28,7 @@ option(LAZULI_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 
 include(cmake/dependencies.cmake)
 include(cmake/rooms.cmake)
+include(cmake/sanitizers.cmake)
 include(cmake/runtime.cmake)
 if(LAZULI_RUNTIME_ONLY)
   return()
@@ -52,6 +53,9 @@ file(READ runtime/model.h runtime_header_text)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS runtime/model.h)
 configure_file(cmake/export_settings.h.in ${LAZULI_INCLUDE_DIR}/generated/export_settings.h @ONLY)
 lazuli_room(lazy compiler/lazy PUBLIC lazuli_driver PRIVATE nlohmann_json::nlohmann_json)
+if(LAZULI_SANITIZE)
+  lazuli_tune_sanitized_rooms()
+endif()
 
 include(cmake/library.cmake)
 

@@ -9,9 +9,9 @@ file(CREATE_LINK ${PROJECT_SOURCE_DIR}/compiler/lazuli.h ${LAZULI_INCLUDE_DIR}/l
 
 add_compile_options(-Wall -Wextra -Werror=switch -Wno-sign-compare -Wno-missing-field-initializers -Wno-deprecated-declarations -ffp-contract=off
                     -fno-semantic-interposition -ffunction-sections)
-# The disk cache tells builds apart by the build id.
 # g++ 12 misreads Abseil's inlined vectors, and takes a batched source for a header.
 add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-array-bounds;-Wno-maybe-uninitialized;-Wno-subobject-linkage>")
+# The disk cache tells builds apart by the build id.
 add_link_options(LINKER:--gc-sections,--build-id=sha1)
 
 set(LAZULI_COMMON_HEADERS

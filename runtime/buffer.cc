@@ -14,6 +14,7 @@
 #include <new>
 
 #include "lazuli/runtime/per_thread.h"
+#include "lazuli/runtime/sanitizers.h"
 #include "lazuli/runtime/stats.h"
 
 namespace lazuli {
@@ -90,12 +91,15 @@ BufferBlock* create_block(int size_class) {
   void* start = size_class >= kFirstMappedClass ? map_huge_pages(bytes) : std::aligned_alloc(kLine, bytes);
   if (start == nullptr) return nullptr;
   std::byte* header = static_cast<std::byte*>(start) + next_stagger(size_class);
+  sanitizers::forbid(start, bytes);
+  sanitizers::allow(header, sizeof(BufferBlock));
   return new (header)
       BufferBlock{.data = header + sizeof(BufferBlock), .size_class = size_class, .start = start};
 }
 
 void destroy_block(BufferBlock* block) {
   if (block->size_class >= kFirstMappedClass) {
+    sanitizers::allow(block->start, footprint_of(block->size_class));
     munmap(block->start, footprint_of(block->size_class));
   } else {
     std::free(block->start);
@@ -126,7 +130,8 @@ class SmallBlockCache {
   }
 
  private:
-  static constexpr int64_t kBytesPerClass = 256 << 10;
+  // Quick reuse would hide a use after free.
+  static constexpr int64_t kBytesPerClass = sanitizers::kChecksAddresses ? 0 : 256 << 10;
 
   std::array<BufferBlock*, kSmallClassCount> free_{};
   std::array<int64_t, kSmallClassCount> bytes_{};
@@ -151,6 +156,7 @@ class LargeBlockCache {
   }
 
   void give(BufferBlock* block) {
+    sanitizers::forbid(block->data, capacity_of(block->size_class));
     const std::lock_guard lock(mutex_);
     free_[block->size_class].push_back({block, ++clock_});
     cached_bytes_ += capacity_of(block->size_class);
@@ -225,6 +231,7 @@ Buffer Buffer::allocate(int64_t bytes) {
   if (buffer) {
     buffer.block_->references.store(1, std::memory_order_relaxed);
     buffer.block_->size = bytes;
+    sanitizers::allow(buffer.data(), std::max(bytes, kLine));
     tally(Counter::kBytesAllocated, bytes);
   }
   return buffer;

@@ -13,6 +13,7 @@
 
 #include "lazuli/runtime/call.h"
 #include "lazuli/runtime/environment.h"
+#include "lazuli/runtime/sanitizers.h"
 
 namespace lazuli {
 namespace {
@@ -86,6 +87,20 @@ struct alignas(64) Job {
   }
 };
 
+// pthreadpool orders the fork and the join where the thread sanitizer does not look.
+void fork_and_join(pthreadpool_t pool, Job& job) {
+  const pthreadpool_task_1d_t work = [](void* forked, size_t worker) {
+    Job& job = *static_cast<Job*>(forked);
+    sanitizers::acquire(&job);
+    job.work(worker);
+    work_ended = Clock::now();
+    sanitizers::release(&job.workers);
+  };
+  sanitizers::release(&job);
+  pthreadpool_parallelize_1d(pool, work, &job, job.workers, /*flags=*/0);
+  sanitizers::acquire(&job.workers);
+}
+
 class Pool {
  public:
   // Does nothing and returns false if the pool is in use, by another caller or by a kernel around
@@ -96,15 +111,11 @@ class Pool {
     if (job.chunks_per_worker > 1) {
       for (int64_t i = 0; i < job.workers; ++i) cursors_[i].next_chunk.store(0, std::memory_order_relaxed);
     }
-    const pthreadpool_task_1d_t work = [](void* job, size_t worker) {
-      static_cast<Job*>(job)->work(worker);
-      work_ended = Clock::now();
-    };
     const Clock::time_point start = work_ended = Clock::now();
     if (start < rests_until_) {
       for (int64_t worker = 0; worker < job.workers; ++worker) job.work(worker);
     } else {
-      pthreadpool_parallelize_1d(pool_, work, &job, job.workers, /*flags=*/0);
+      fork_and_join(pool_, job);
       rest_if_stalled(start);
     }
     busy_.store(false, std::memory_order_release);

@@ -11,6 +11,11 @@ else()
 endif()
 add_test(NAME aot COMMAND aot_tests --gtest_brief=1)
 
+# Sanitized code is large, and the cross build has no sanitizers.
+if(LAZULI_SANITIZE)
+  return()
+endif()
+
 add_test(NAME runtime_is_small
          COMMAND ${CMAKE_COMMAND} -DLIBRARY=$<TARGET_FILE:lazuli_runtime> -DPROGRAM=$<TARGET_FILE:aot_tests>
                  -DSTRIP=${CMAKE_STRIP} -P ${CMAKE_CURRENT_SOURCE_DIR}/check_runtime.cmake)

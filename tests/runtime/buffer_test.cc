@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "lazuli/runtime/array.h"
+#include "lazuli/runtime/sanitizers.h"
 #include "lazuli/runtime/stats.h"
 #include "lazuli/tests/support/graphs.h"
 
@@ -45,12 +46,24 @@ TEST(BufferTest, CountsItsOwners) {
 
 TEST(BufferTest, ReusesTheBlockThatWasFreedLast) {
   for (const int64_t bytes : {int64_t{100}, int64_t{100'000}, 3 * kMegabyte}) {
+    if (bytes == 100 && sanitizers::kChecksAddresses) continue;
     Buffer first = Buffer::allocate(bytes);
     Buffer second = Buffer::allocate(bytes);
     const uintptr_t address = address_of(first);
     second = Buffer();
     first = Buffer();
     EXPECT_EQ(address_of(Buffer::allocate(bytes)), address);
+  }
+}
+
+TEST(BufferTest, TheAddressSanitizerSeesPastTheEndAndAfterTheRelease) {
+  if (!sanitizers::kChecksAddresses) GTEST_SKIP() << "needs the address sanitizer";
+  for (const int64_t bytes : {int64_t{100}, int64_t{100'000}, 3 * kMegabyte}) {
+    Buffer buffer = Buffer::allocate(bytes);
+    volatile std::byte* const data = buffer.data();
+    EXPECT_DEATH(data[bytes] = {}, "AddressSanitizer");
+    buffer = Buffer();
+    EXPECT_DEATH(data[0] = {}, "AddressSanitizer");
   }
 }
 

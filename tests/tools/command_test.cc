@@ -44,7 +44,10 @@ Outcome CommandTest::execute(const std::string& program, std::vector<std::string
   posix_spawn_file_actions_destroy(&actions);
   int status = 0;
   if (error != 0 || waitpid(child, &status, 0) != child) throw std::runtime_error("cannot run " + program);
-  return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, folder_.read("stdout"), folder_.read("stderr")};
+  const std::string errors = folder_.read("stderr");
+  // A sanitizer's report ends the program with the exit code of an ordinary error.
+  EXPECT_THAT(errors, testing::Not(testing::HasSubstr("Sanitizer")));
+  return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, folder_.read("stdout"), errors};
 }
 
 Outcome CommandTest::run(const std::string& program, const std::vector<std::string>& flags) const {

@@ -1,4 +1,5 @@
 // `lazuli compile --emit=object` and `--emit=shared`, and the commands that take a library.
+#include "lazuli/runtime/sanitizers.h"
 #include "lazuli/tests/tools/command_test.h"
 
 namespace lazuli::test {
@@ -21,6 +22,7 @@ class ExportTest : public CommandTest {
     environment_.emplace_back("PATH=/usr/bin:/bin");
     folder_.write("main.c", source);
     flags.insert(flags.begin(), {"-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror", "main.c"});
+    if (sanitizers::kIsActive) flags.emplace_back(LAZULI_SANITIZER_FLAG);
     const Outcome built = execute(LAZULI_C_COMPILER, flags);
     return built.exit_code == 0 ? execute(folder_ / "a.out", {}) : built;
   }

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "lazuli/runtime/per_thread.h"
+#include "lazuli/runtime/sanitizers.h"
 
 namespace lazuli::lazy {
 
@@ -30,11 +31,8 @@ class Pooled {
   friend T;
   Pooled() = default;
 
-#if defined(__SANITIZE_ADDRESS__)
-  static constexpr int kCapacity = 0;  // Recycling would hide a use after free.
-#else
-  static constexpr int kCapacity = 2048;
-#endif
+  // Recycling would hide a use after free.
+  static constexpr int kCapacity = sanitizers::kChecksAddresses ? 0 : 2048;
 
   struct Link {
     Link* next;
