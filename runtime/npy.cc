@@ -1,6 +1,8 @@
 #include "lazuli/runtime/npy.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
@@ -16,10 +18,13 @@ constexpr std::string_view kMagic = "\x93NUMPY";
 constexpr size_t kDataAlignment = 64;
 constexpr uint32_t kMaxHeaderBytes = 1 << 20;
 
+absl::Status truncated(const std::string& part, double bytes, int64_t found) {
+  return invalid("it is truncated: %s needs %.0f bytes, and %d are there", part, bytes, found);
+}
+
 absl::Status read_exactly(const File& file, void* destination, int64_t bytes, const std::string& part) {
   LAZULI_ASSIGN_OR_RETURN(const int64_t found, file.read(destination, bytes));
-  if (found == bytes) return absl::OkStatus();
-  return invalid("it is truncated: %s needs %d bytes, and %d are there", part, bytes, found);
+  return found == bytes ? absl::OkStatus() : truncated(part, bytes, found);
 }
 
 absl::Status check_magic(const File& file) {
@@ -79,8 +84,20 @@ absl::StatusOr<Array> to_row_major(const Array& column_major) {
   return result;
 }
 
+// A damaged header must not take the memory that it claims. A pipe's length shows only as it is read.
+absl::Status check_length(const File& file, const NpyHeader& header) {
+  struct stat status{};
+  if (fstat(file.descriptor(), &status) != 0 || !S_ISREG(status.st_mode)) return absl::OkStatus();
+  const int64_t found = status.st_size - lseek(file.descriptor(), 0, SEEK_CUR);
+  double bytes = byte_width(header.dtype);
+  for (const int64_t size : header.sizes) bytes *= size;
+  return bytes > found ? truncated(Array{header.dtype, header.sizes}.type_string(), bytes, found)
+                       : absl::OkStatus();
+}
+
 absl::StatusOr<Array> read_array(const File& file) {
   LAZULI_ASSIGN_OR_RETURN(const NpyHeader header, read_header(file));
+  LAZULI_RETURN_IF_ERROR(check_length(file, header));
   LAZULI_ASSIGN_OR_RETURN(Array array, Array::allocate(header.dtype, header.sizes));
   LAZULI_RETURN_IF_ERROR(read_exactly(file, array.buffer.data(), array.byte_count(), array.type_string()));
   if (header.is_big_endian) reverse_element_bytes(array);

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "lazuli/compiler/stablehlo/parser.h"
 #include "lazuli/compiler/stablehlo/survey.h"
+#include "lazuli/compiler/stablehlo/syntax/parser.h"
 #include "lazuli/compiler/stablehlo/translator.h"
 #include "lazuli/runtime/status.h"
 

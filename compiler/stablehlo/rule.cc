@@ -15,11 +15,7 @@ namespace {
 const Rule* rule_named(const std::string& name) {
   static const auto& rules = *[] {
     auto* const table = new absl::flat_hash_map<std::string, const Rule*>;
-    for (const std::span<const Rule> family :
-         {batch_norm_rules(), control_rules(), elementwise_rules(), indexing_rules(), linear_algebra_rules(),
-          random_rules(), reduction_rules(), shape_rules(), sorting_rules()}) {
-      for (const Rule& rule : family) table->emplace(rule.name, &rule);
-    }
+    for (const Rule* rule : all_rules()) table->emplace(rule->name, rule);
     return table;
   }();
   const auto found = rules.find(name);
@@ -42,6 +38,16 @@ absl::Status check_count(Arity arity, int64_t count, const char* what) {
 }
 
 }  // namespace
+
+std::vector<const Rule*> all_rules() {
+  std::vector<const Rule*> rules;
+  for (const std::span<const Rule> family :
+       {batch_norm_rules(), control_rules(), elementwise_rules(), indexing_rules(), linear_algebra_rules(),
+        random_rules(), reduction_rules(), shape_rules(), sorting_rules()}) {
+    for (const Rule& rule : family) rules.push_back(&rule);
+  }
+  return rules;
+}
 
 const Rule* find_rule(const Operation& op) {
   absl::string_view name = op.name;
@@ -82,10 +88,10 @@ Ints Call::integers(const char* name, int64_t count, std::optional<int64_t> fall
   const Ints& found = integers(name);
   if (std::ssize(found) == count) return found;
   if (!found.empty() || !fallback) {
-    builder().fail(invalid("the attribute %s must hold %d integers, but is %s", name, count,
-                           has(name) ? ir::list_text(found) : "missing"));
+    refuse(invalid("the attribute %s must hold %d integers, but is %s", name, count,
+                   has(name) ? ir::list_text(found) : "missing"));
   }
-  return Ints(count, fallback.value_or(1));
+  return Ints(count, *fallback);
 }
 
 int64_t Call::integer(const char* name, std::optional<int64_t> fallback) const {
@@ -105,40 +111,34 @@ const TensorType& Call::result_type(size_t i) const {
     if (i < tensors.size()) return tensors[i];
     i -= tensors.size();
   }
-  static const TensorType kMissing;
-  builder().fail(invalid("it declares too few results"));
-  return kMissing;
+  refuse(invalid("it declares too few results"));
 }
 
 ir::Shape Call::result_shape(size_t i) const {
   const TensorType& type = result_type(i);
   if (ir::contains(type.sizes, kDynamic)) {
-    builder().fail(
-        invalid("its result %s must have static sizes; use the op's dynamic form", type.to_string()));
+    refuse(invalid("its result %s must have static sizes; use the op's dynamic form", type.to_string()));
   }
   return to_shape(type.sizes);
 }
 
 ir::Shape Call::sizes_in(const Handle& x, int64_t count) const {
   const std::optional<ir::Shape> sizes = translator_.evaluator().elements(x.value());
-  if (!sizes || std::ssize(*sizes) != count) {
-    builder().fail(invalid("the operand %s must hold %d integers", x.type(), count));
-  } else if (!std::ranges::all_of(*sizes, SizeEvaluator::is_known)) {
-    builder().fail(
+  if (!sizes || std::ssize(*sizes) != count)
+    refuse(invalid("the operand %s must hold %d integers", x.type(), count));
+  if (!std::ranges::all_of(*sizes, SizeEvaluator::is_known)) {
+    refuse(
         invalid("the sizes in the operand %s depend on data; they may depend only on constants and on "
                 "the arguments' sizes",
                 x.type()));
-  } else {
-    return *sizes;
   }
-  return ir::Shape(count, 1);
+  return *sizes;
 }
 
 Ints Call::constants_in(const Handle& x, int64_t count) const {
   Ints constants;
   for (const ir::Index& size : sizes_in(x, count)) {
-    if (!size.is_constant())
-      builder().fail(invalid("a stride or dilation must be a constant, but is %s", size));
+    if (!size.is_constant()) refuse(invalid("a stride or dilation must be a constant, but is %s", size));
     constants.push_back(size.constant());
   }
   return constants;
@@ -169,9 +169,7 @@ absl::StatusOr<ir::GraphPtr> Call::scalar_function(size_t region) const {
   if (!captures_of(builder(), {&trace, 1}).empty()) {
     return invalid("a region on scalars may use no value from outside but constants");
   }
-  const ir::GraphPtr graph = close_trace(builder(), trace, {}, ir::Site::current());
-  if (graph == nullptr) return builder().cause();
-  return graph;
+  return close_trace(builder(), trace, {}, ir::Site::current());
 }
 
 }  // namespace lazuli::stablehlo

@@ -49,14 +49,14 @@ std::span<const Rule> random_rules();
 std::span<const Rule> reduction_rules();
 std::span<const Rule> shape_rules();
 std::span<const Rule> sorting_rules();
+std::vector<const Rule*> all_rules();
 
 // Null if the op is not supported. A composite that stands for a CHLO op has that op's rule.
 const Rule* find_rule(const Operation& op);
 // The op's name, and a custom call's target.
 std::string display_name(const Operation& op);
 
-// An op with its operands translated. A missing attribute or part fails the builder and gives a harmless
-// value.
+// An op with its operands translated. Asking for an attribute or part that is missing ends the translation.
 class Call {
  public:
   Call(Translator& translator, Frame& frame, const Operation& op, const Rule& rule)

@@ -153,7 +153,7 @@ bool SizeEvaluator::is_known(const Index& index) {
 }
 
 std::optional<Shape> SizeEvaluator::elements(const ir::Value& value) {
-  if (!value.node || !is_small_integer_tensor(value.type())) return std::nullopt;
+  if (!is_small_integer_tensor(value.type())) return std::nullopt;
   const auto is_pending = [&](const Node& node) {
     const auto is_small = [](const ir::Value& operand) { return is_small_integer_tensor(operand.type()); };
     return !visited_.contains(&node) && node.types().size() == 1 && is_small_integer_tensor(node.type()) &&

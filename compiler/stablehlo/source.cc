@@ -1,5 +1,6 @@
 #include "lazuli/compiler/stablehlo/source.h"
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
 #include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
@@ -8,12 +9,15 @@
 
 #include <algorithm>
 
+#include "lazuli/ir/text/source.h"
 #include "lazuli/runtime/status.h"
 
 namespace lazuli::stablehlo {
 namespace {
 
 constexpr int kMaxNesting = 128;
+// For `%x#n`, MLIR makes room for n results.
+constexpr uint64_t kMaxResultNumber = 1 << 16;
 
 // The element count of the type in `> : tensor<2x3xi1>`, or 0 if the text starts otherwise.
 uint64_t bool_element_count(absl::string_view text) {
@@ -55,6 +59,14 @@ size_t closing_quote(const std::string& text, size_t open) {
   return std::min(at, text.size());
 }
 
+bool continues_word(unsigned char letter) { return absl::ascii_isalnum(letter) || letter == '_'; }
+
+bool is_large_result_number(std::string_view word) {
+  uint64_t number = 0;
+  return word.starts_with('#') && absl::SimpleAtoi(std::string(word.substr(1)), &number) &&
+         number >= kMaxResultNumber;
+}
+
 }  // namespace
 
 absl::StatusOr<Source> Source::make(std::string_view text, std::string_view file_name) {
@@ -64,10 +76,8 @@ absl::StatusOr<Source> Source::make(std::string_view text, std::string_view file
         "lowered.as_text(); or print it with `stablehlo-translate --deserialize`",
         file_name);
   }
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   Source source;
-  source.text_ = text;
+  source.text_ = ir::text::without_byte_order_mark(text);
   source.file_name_ = file_name;
   LAZULI_RETURN_IF_ERROR(source.scan());
   return source;
@@ -75,6 +85,7 @@ absl::StatusOr<Source> Source::make(std::string_view text, std::string_view file
 
 absl::Status Source::scan() {
   int depth = 0;
+  std::string_view word;  // The last one.
   for (size_t at = 0; at < text_.size(); ++at) {
     const char letter = text_[at];
     if (letter == '"') {
@@ -82,35 +93,38 @@ absl::Status Source::scan() {
       if (close < text_.size()) pack_bool_literal(text_, at, close);
       at = close;
     } else if (letter == '/' && text_[at + 1] == '/') {
-      at = std::min(text_.find_first_of("\r\n", at), text_.size());
+      at = std::min(text_.find_first_of("\r\n", at), text_.size()) - 1;
+    } else if (letter == '\r' && text_[at + 1] != '\n') {
+      text_[at] = '\n';  // MLIR counts only these.
+    } else if (letter == '#' || continues_word(letter)) {
+      const auto start = text_.begin() + at;
+      const auto continues = letter == '#' ? absl::ascii_isdigit : continues_word;
+      word = std::string_view(start, std::find_if_not(start + 1, text_.end(), continues));
+      if (is_large_result_number(word))
+        return error_at(at, absl::StrFormat("an op may have at most %d results", kMaxResultNumber));
+      at += word.size() - 1;
+    } else if (letter == '<' && (word == "affine_map" || word == "affine_set")) {
+      // Their operators nest without brackets.
+      return error_at(at, "StableHLO has no affine maps or sets");
     } else if (letter == '-' && text_[at + 1] == '>') {
       ++at;
     } else if (absl::StrContains(")]}>", letter)) {
       depth = std::max(depth - 1, 0);
     } else if (absl::StrContains("([{<", letter) && ++depth > kMaxNesting) {
-      return error(position_of(at), absl::StrFormat("brackets nest more than %d deep", kMaxNesting));
+      return error_at(at, absl::StrFormat("brackets nest more than %d deep", kMaxNesting));
     }
   }
   return absl::OkStatus();
 }
 
-Position Source::position_of(size_t offset) const {
-  const std::string_view before(text_.data(), offset);
-  return {1 + std::ranges::count(before, '\n'), static_cast<int64_t>(offset - before.rfind('\n'))};
+absl::Status Source::error_at(size_t offset, const std::string& message) const {
+  return ir::text::error_in(text_, file_name_, offset, message);
 }
 
 absl::Status Source::error(Position position, const std::string& message) const {
-  // A line may hold megabytes of constants.
-  constexpr int64_t kContext = 120;
-  std::string_view line = text_;
-  for (int64_t skipped = 1; skipped < position.line; ++skipped) line.remove_prefix(line.find('\n') + 1);
-  line = line.substr(0, line.find_first_of("\r\n"));
-  const int64_t caret = std::clamp<int64_t>(position.column - 1, 0, std::ssize(line));
-  const int64_t first = std::max<int64_t>(caret - kContext, 0);
-  std::string shown(line.substr(first, caret - first + kContext));
-  std::ranges::replace(shown, '\t', ' ');
-  return invalid("%s:%d:%d: %s\n%s\n%s^", file_name_, position.line, position.column, message, shown,
-                 std::string(caret - first, ' '));
+  size_t line_start = 0;
+  for (int64_t line = 1; line < position.line; ++line) line_start = text_.find('\n', line_start) + 1;
+  return error_at(line_start + std::max<int64_t>(position.column - 1, 0), message);
 }
 
 }  // namespace lazuli::stablehlo

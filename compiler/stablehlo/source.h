@@ -16,7 +16,7 @@ struct Position {
 
 class Source {
  public:
-  // Refuses bytecode, and nesting so deep that the parser would overflow the stack.
+  // Refuses bytecode, and text on which the parser would overflow its stack or run out of memory.
   static absl::StatusOr<Source> make(std::string_view text, std::string_view file_name);
 
   const std::string& text() const { return text_; }
@@ -29,7 +29,7 @@ class Source {
   Source() = default;
 
   absl::Status scan();
-  Position position_of(size_t offset) const;
+  absl::Status error_at(size_t offset, const std::string& message) const;
 
   std::string text_;
   std::string file_name_;

@@ -1,6 +1,7 @@
 #include "lazuli/compiler/stablehlo/translator.h"
 
 #include <algorithm>
+#include <stdexcept>
 
 #include "lazuli/compiler/stablehlo/rule.h"
 #include "lazuli/ir/autodiff.h"
@@ -52,6 +53,8 @@ int output_of_result(const Function& main, int64_t number) {
 
 }  // namespace
 
+void refuse(const absl::Status& error) { throw std::invalid_argument(std::string(error.message())); }
+
 Handles Frame::tensors_of(std::span<const ValueId> ids) const {
   Handles tensors;
   for (const ValueId id : ids) tensors.insert(tensors.end(), values[id].begin(), values[id].end());
@@ -59,19 +62,26 @@ Handles Frame::tensors_of(std::span<const ValueId> ids) const {
 }
 
 absl::StatusOr<ir::GraphPtr> Translator::translate(const Function& main) {
+  builder_.fail_immediately();
+  try {
+    return build_graph(main);
+  } catch (const std::invalid_argument& error) {
+    const std::string cause = builder_.cause().ok() ? error.what() : std::string(builder_.cause().message());
+    if (current_op_ == nullptr) return source_.error(main.position, cause);
+    return source_.error(current_op_->position, absl::StrCat(display_name(*current_op_), ": ", cause));
+  }
+}
+
+absl::StatusOr<ir::GraphPtr> Translator::build_graph(const Function& main) {
   const Handles parameters = declare_parameters(main);
   Handles outputs = attach_checks(run_function(main, parameters), 0);
-  LAZULI_RETURN_IF_ERROR(error_);
   for (Handle& output : outputs) {
     if (!is_float(output.dtype())) continue;
     output = ir::refuse_gradient(
         output, "StableHLO has lost its stop-gradients and custom rules; export the gradient instead");
   }
   const absl::StatusOr<ir::GraphPtr> built = builder_.build(outputs, result_names(main));
-  if (!built.ok()) {
-    const absl::Status& cause = builder_.cause().ok() ? built.status() : builder_.cause();
-    return source_.error(main.position, std::string(cause.message()));
-  }
+  if (!built.ok()) refuse(built.status());
   const ir::Graph& graph = **built;
   if (symbols_.assertions().empty()) return built;
   return ir::Graph::make({graph.parameters().begin(), graph.parameters().end()},
@@ -115,7 +125,7 @@ Handles Translator::run_function(const Function& function, const Handles& argume
     if (name.empty()) continue;
     if (const std::optional<ir::Index> value = known_scalar(arguments[i])) symbols_.learn_name(name, *value);
   }
-  if (symbols_.has_news()) builder_.fail(absl::AbortedError("the translation starts again"));
+  if (symbols_.has_news()) refuse(absl::AbortedError("the translation starts again"));
   Frame frame{function, std::vector<Handles>(function.types.size())};
   return run_operations(frame, function.body, arguments);
 }
@@ -132,31 +142,24 @@ Handles Translator::run_region(Frame& frame, const Region& region, const Handles
 
 Handles Translator::run_operations(Frame& frame, const Region& region, const Handles& arguments) {
   bind(frame, region.arguments, arguments, "argument");
-  for (const Operation& op : region.operations) {
-    if (builder_.status().ok()) run_operation(frame, op);
-  }
-  return builder_.status().ok() ? frame.tensors_of(region.results) : Handles();
+  for (const Operation& op : region.operations) run_operation(frame, op);
+  return frame.tensors_of(region.results);
 }
 
 void Translator::run_operation(Frame& frame, const Operation& op) {
-  Call call(*this, frame, op, *find_rule(op));
-  const absl::StatusOr<Handles> results = call.translate();
-  if (results.ok()) {
-    bind(frame, op.results, *results, "result");
-  } else {
-    builder_.fail(results.status());
-  }
-  if (builder_.status().ok() || !error_.ok()) return;
-  error_ = source_.error(op.position, absl::StrCat(display_name(op), ": ", builder_.cause().message()));
+  const Operation* const outer = std::exchange(current_op_, &op);
+  const absl::StatusOr<Handles> results = Call(*this, frame, op, *find_rule(op)).translate();
+  if (!results.ok()) refuse(results.status());
+  bind(frame, op.results, *results, "result");
+  current_op_ = outer;
 }
 
 void Translator::bind(Frame& frame, std::span<const ValueId> ids, const Handles& tensors, const char* role) {
   size_t declared_count = 0;
   for (const ValueId id : ids) declared_count += frame.function.types[id].tensors.size();
   if (declared_count != tensors.size()) {
-    builder_.fail(
+    refuse(
         invalid("the text declares %d %s tensors, but there are %d", declared_count, role, tensors.size()));
-    return;
   }
   size_t number = 0;
   for (const ValueId id : ids) {
@@ -176,9 +179,9 @@ Handle Translator::fit(const Handle& x, const TensorType& declared, const char* 
     fits = is_equal(shape[d], declared.sizes[d]) != ir::Truth::kNo;
     shape[d] = declared.sizes[d];
   }
-  if (fits) return conform(x, shape);
-  return builder_.fail(
-      invalid("%s %d is %s, but the text declares %s", role, number, x.type(), declared.to_string()));
+  if (!fits)
+    refuse(invalid("%s %d is %s, but the text declares %s", role, number, x.type(), declared.to_string()));
+  return conform(x, shape);
 }
 
 Handle Translator::conform(const Handle& x, const ir::Shape& shape) {
@@ -187,7 +190,7 @@ Handle Translator::conform(const Handle& x, const ir::Shape& shape) {
     return is_equal(a, b) != ir::Truth::kNo;
   };
   if (!std::ranges::equal(x.shape(), shape, may_be_equal)) {
-    return builder_.fail(invalid("%s must have the shape %s", x.type(), shape));
+    refuse(invalid("%s must have the shape %s", x.type(), shape));
   }
   for (size_t d = 0; d < shape.size(); ++d) {
     const Handles sizes = {builder_.size(x.shape()[d]), builder_.size(shape[d])};
@@ -216,11 +219,9 @@ bool Translator::is_settled(const Handle& holds) {
 }
 
 void Translator::require(const Handle& holds, std::string message, Handles details) {
-  if (holds.type() != ir::Type{kBool, {}}) {
-    builder_.fail(invalid("the condition must be a bool scalar, but is %s", holds.type()));
-  } else if (!is_settled(holds)) {
-    checks_.push_back({~holds, std::move(message), std::move(details)});
-  }
+  if (holds.type() != ir::Type{kBool, {}})
+    refuse(invalid("the condition must be a bool scalar, but is %s", holds.type()));
+  if (!is_settled(holds)) checks_.push_back({~holds, std::move(message), std::move(details)});
 }
 
 void Translator::assert_sizes(const Handle& holds, const std::string& message, const Handles& details) {

@@ -23,7 +23,10 @@ struct Frame {
   Handles tensors_of(std::span<const ValueId> ids) const;
 };
 
-// Errors go to the builder, and the op that was being translated at the first one gives its position.
+// Ends the translation, as the first error of its builder does. So no rule goes on with values that are
+// wrong.
+[[noreturn]] void refuse(const absl::Status& error);
+
 class Translator {
  public:
   Translator(const Source& source, const Module& module, Symbols& symbols)
@@ -54,6 +57,7 @@ class Translator {
     Handles details;
   };
 
+  absl::StatusOr<ir::GraphPtr> build_graph(const Function& main);
   Handles declare_parameters(const Function& main);
   Handle declare_parameter(const TensorType& type, const std::string& name);
   Handles run_operations(Frame& frame, const Region& region, const Handles& arguments);
@@ -71,7 +75,7 @@ class Translator {
   SizeEvaluator evaluator_;
   std::vector<Check> checks_;  // They wait for the end of their region, and then guard its results.
   int64_t argument_dim_count_ = 0;
-  absl::Status error_;
+  const Operation* current_op_ = nullptr;
 };
 
 }  // namespace lazuli::stablehlo

@@ -13,10 +13,8 @@
 namespace lazuli::ir::text {
 namespace {
 
-// Larger literals print as hexadecimal bytes.
+// Larger literals print as hexadecimal bytes, and are not filled with one number.
 constexpr int64_t kMaxListedElements = 256;
-// One number may stand for this many; beyond that, `expand` does the same without the memory.
-constexpr int64_t kMaxRepeatedElements = 1 << 20;
 
 std::optional<Scalar> parse_bit_pattern(const std::string& text, DType dtype) {
   uint64_t bits = 0;
@@ -87,18 +85,14 @@ absl::StatusOr<std::string> take_hexadecimal(Tokens& tokens) {
   return absl::HexStringToBytes(digits);
 }
 
-absl::StatusOr<std::string> take_bytes(Tokens& tokens, DType dtype, const Ints& sizes, int64_t count) {
-  const Token& start = tokens.peek();
-  if (start.kind == TokenKind::kString) return take_hexadecimal(tokens);
+absl::StatusOr<std::string> take_bytes(Tokens& tokens, DType dtype, const Ints& sizes) {
+  if (tokens.peek().kind == TokenKind::kString) return take_hexadecimal(tokens);
+  const int64_t count = Array{dtype, sizes}.element_count();
   std::string bytes;
-  if (start.text == "[") {
+  if (tokens.peek().text == "[") {
     const bool is_nested = tokens.peek(1).text == "[";
     LAZULI_RETURN_IF_ERROR(take_elements(tokens, dtype, is_nested ? sizes : Ints{count}, bytes));
     return bytes;
-  }
-  if (count > kMaxRepeatedElements) {
-    return tokens.error_at(start, invalid("one number may fill at most %d elements; expand a scalar instead",
-                                          kMaxRepeatedElements));
   }
   std::string element;
   LAZULI_RETURN_IF_ERROR(take_elements(tokens, dtype, {}, element));
@@ -148,7 +142,7 @@ absl::StatusOr<Array> scalar_literal(const Tokens& tokens, const Numeral& numera
   return array_from_bytes(dtype, {}, bytes);
 }
 
-absl::StatusOr<Array> take_literal(Tokens& tokens) {
+absl::StatusOr<Literal> take_literal(Tokens& tokens) {
   const Token& start = tokens.peek();
   LAZULI_ASSIGN_OR_RETURN(const DType dtype, take_dtype(tokens));
   Ints sizes;
@@ -161,10 +155,12 @@ absl::StatusOr<Array> take_literal(Tokens& tokens) {
     status = invalid("%s has a negative size", shape);
   if (!status.ok()) return tokens.error_at(start, status);
   tokens.take_if(",");
-  LAZULI_ASSIGN_OR_RETURN(const std::string bytes,
-                          take_bytes(tokens, dtype, sizes, product(shape).constant()));
-  absl::StatusOr<Array> literal = array_from_bytes(dtype, sizes, bytes);
-  return literal.ok() ? literal : tokens.error_at(start, literal.status());
+  const bool is_one_number = tokens.peek().kind != TokenKind::kString && tokens.peek().text != "[";
+  if (is_one_number && product(shape).constant() > kMaxListedElements) sizes.clear();
+  LAZULI_ASSIGN_OR_RETURN(const std::string bytes, take_bytes(tokens, dtype, sizes));
+  absl::StatusOr<Array> elements = array_from_bytes(dtype, sizes, bytes);
+  if (!elements.ok()) return tokens.error_at(start, elements.status());
+  return Literal{shape, *std::move(elements)};
 }
 
 std::string literal_text(const Array& literal) {

@@ -21,6 +21,7 @@ struct Statement {
   std::vector<std::variant<Value, Numeral>> operands;
   std::map<Attr, Attribute> attributes;
   Parameter parameter;
+  Shape constant_shape;
   std::vector<std::pair<Token, Type>> types;
   Bodies bodies;
 };
@@ -50,7 +51,9 @@ absl::StatusOr<NodePtr> make_node(Statement& statement, Values operands) {
   if ((op == Op::kReshape || op == Op::kExpand) && !operands.empty()) {
     LAZULI_RETURN_IF_ERROR(resolve_shape(op, operands[0], std::get<Shape>(attributes[0])));
   }
-  return Node::make(op, std::move(operands), std::move(attributes));
+  LAZULI_ASSIGN_OR_RETURN(NodePtr node, Node::make(op, std::move(operands), std::move(attributes)));
+  if (op != Op::kConstant || node->type().shape == statement.constant_shape) return node;
+  return Node::make(Op::kExpand, {Value{node}}, {statement.constant_shape});
 }
 
 std::string attribute_names(Op op) {
@@ -183,7 +186,7 @@ class Parser {
       statement.attributes.insert({{Attr::kDType, type.dtype}, {Attr::kShape, type.shape}});
       return absl::OkStatus();
     }
-    LAZULI_ASSIGN_OR_RETURN(statement.attributes[*name], take_attribute(*name));
+    LAZULI_ASSIGN_OR_RETURN(statement.attributes[*name], take_attribute(*name, statement));
     return absl::OkStatus();
   }
 
@@ -203,7 +206,7 @@ class Parser {
     return absl::OkStatus();
   }
 
-  absl::StatusOr<Attribute> take_attribute(Attr name) {
+  absl::StatusOr<Attribute> take_attribute(Attr name, Statement& statement) {
     switch (type_of(name)) {
       case AttrType::kInteger:
         return as_attribute(tokens_.take_integer());
@@ -221,8 +224,11 @@ class Parser {
         return *combiner_named(tokens_.take().text);
       case AttrType::kString:
         return as_attribute(tokens_.take_string());
-      case AttrType::kArray:
-        return as_attribute(take_literal(tokens_));
+      case AttrType::kArray: {
+        LAZULI_ASSIGN_OR_RETURN(const Literal literal, take_literal(tokens_));
+        statement.constant_shape = literal.shape;
+        return literal.elements;
+      }
       case AttrType::kBodies:
         break;
     }

@@ -36,7 +36,11 @@ absl::StatusOr<Array> scalar_literal(const Tokens& tokens, const Numeral& numera
 
 absl::StatusOr<Array> array_from_bytes(DType dtype, const Ints& sizes, const std::string& bytes);
 // A type, then the elements.
-absl::StatusOr<Array> take_literal(Tokens& tokens);
+struct Literal {
+  Shape shape;
+  Array elements;  // A scalar, if one number stands for many.
+};
+absl::StatusOr<Literal> take_literal(Tokens& tokens);
 std::string literal_text(const Array& literal);
 
 // What an attribute is when the text leaves it out, if it may. `earlier` are the attributes before it.

@@ -7,16 +7,15 @@
 
 #include <algorithm>
 
+#include "lazuli/ir/text/source.h"
+
 namespace lazuli::ir::text {
 namespace {
 
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 constexpr std::string_view kPunctuation = "=,:[](){}+-*";
-// An error shows this much of a long line on each side of its place.
-constexpr size_t kExcerptBytes = 80;
+constexpr size_t kMaxQuotedTokenBytes = 80;
 
 bool is_word_character(char c) { return absl::ascii_isalnum(c) || c == '_' || c == '.'; }
-bool continues_character(char c) { return (c & 0xC0) == 0x80; }
 
 size_t end_of_word(std::string_view text, size_t start) {
   return std::find_if_not(text.begin() + start, text.end(), is_word_character) - text.begin();
@@ -63,19 +62,6 @@ absl::StatusOr<Token> scan_token(std::string_view rest) {
   return invalid("unexpected character '%s'", absl::CHexEscape(std::string(1, first)));
 }
 
-// The line around `before.size()`, then a caret under that place.
-std::string excerpt(std::string_view before, std::string_view after) {
-  before.remove_prefix(before.size() - std::min(before.size(), kExcerptBytes));
-  std::string line(before);
-  line += after.substr(0, kExcerptBytes);
-  std::ranges::replace_if(line, [](char c) { return absl::ascii_iscntrl(c) && c != '\t'; }, '?');
-  std::string indent;
-  for (const char c : before) {
-    if (!continues_character(c)) indent += c == '\t' ? '\t' : ' ';
-  }
-  return absl::StrCat(line, "\n", indent, "^");
-}
-
 }  // namespace
 
 bool is_word(std::string_view text) {
@@ -90,7 +76,7 @@ std::string quote(std::string_view text) {
 }
 
 absl::StatusOr<Tokens> Tokens::read(std::string_view source, std::string_view file_name) {
-  if (source.starts_with(kByteOrderMark)) source.remove_prefix(kByteOrderMark.size());
+  source = without_byte_order_mark(source);
   Tokens tokens(source, file_name);
   std::string_view rest = source;
   for (std::string_view next = skip_space(rest); !next.empty(); next = skip_space(rest)) {
@@ -163,19 +149,14 @@ absl::Status Tokens::take_list(absl::FunctionRef<absl::Status()> take_item) {
 }
 
 absl::Status Tokens::error_at(const Token& token, const absl::Status& error) const {
-  std::string_view before = source_.substr(0, token.text.data() - source_.data());
-  std::string_view after = source_.substr(before.size());
-  const int64_t line = 1 + std::ranges::count(before, '\n');
-  before.remove_prefix(before.find_last_of("\r\n") + 1);
-  after = after.substr(0, after.find_first_of("\r\n"));
-  const int64_t column = 1 + std::ssize(before) - std::ranges::count_if(before, continues_character);
-  return invalid("%s:%d:%d: %s\n%s", file_name_, line, column, error.message(), excerpt(before, after));
+  return error_in(source_, file_name_, token.text.data() - source_.data(), std::string(error.message()));
 }
 
 absl::Status Tokens::expected(std::string_view what) const {
   if (peek().kind == TokenKind::kEnd)
     return error_at(peek(), invalid("expected %s, but the text ends", what));
-  return error_at(peek(), invalid("expected %s, but found '%s'", what, peek().text.substr(0, kExcerptBytes)));
+  return error_at(peek(),
+                  invalid("expected %s, but found '%s'", what, peek().text.substr(0, kMaxQuotedTokenBytes)));
 }
 
 }  // namespace lazuli::ir::text

@@ -73,6 +73,11 @@ TEST(TextTest, LargeLiteralsAreHexadecimalBytes) {
   EXPECT_EQ(array_of(text).elements<int16_t>()[299], 258);
 }
 
+TEST(TextTest, OneNumberFillsAnyShapeWithoutMemory) {
+  EXPECT_EQ(print(*graph_of("%x = constant i8[100000000000] 7 return %x")),
+            "%0 = constant i8[] 7\n%1 = expand %0, [100000000000] : i8[100000000000]\nreturn %1\n");
+}
+
 TEST(TextTest, ReadsFilesAsEditorsSaveThem) {
   std::string text = "\xEF\xBB\xBF" +
                      absl::StrReplaceAll(version1_text(), {{"\n", "\r\n"}, {" = ", "\t=\t"}, {"# ", "// "}});
@@ -83,7 +88,7 @@ TEST(TextTest, ReadsFilesAsEditorsSaveThem) {
 TEST(TextTest, AnErrorShowsItsPlace) {
   EXPECT_EQ(parse("%x = parameter f32[2]\r\n\t%y = exp %z  # why\r\n", "model.lazuli").status().message(),
             "model.lazuli:2:11: %z is not defined\n\t%y = exp %z  # why\n\t         ^");
-  EXPECT_THAT(parse("%x = parameter i32[2]\n%y = exp %x\nreturn %y"),
+  EXPECT_THAT(parse("%x = parameter i32[2]\r%y = exp %x\rreturn %y"),
               FailsWith("<text>:2:6: exp: the dtype i32"));
 }
 
@@ -109,7 +114,6 @@ TEST(TextTest, RefusesBadText) {
       {"%x = constant i8[2, 2] [[1, 2], [3]]", "the length of this list must be 2, but is 1"},
       {"%x = constant i8[2] \"00\"", "i8[2] takes 2 bytes, but got 1"},
       {"%x = constant bool[1] \"02\"", "a bool must be stored as 0 or 1"},
-      {"%x = constant i8[100000000000] 0", "expand a scalar instead"},
       {"%x = add 1, 2", "no other operand gives this number a dtype"},
       {"%x = parameter f32, name=\"x", "the string has no closing quote"},
       {"%i = parameter i32 %y = case %i { return %i }", "a body sees only its own values"},

@@ -75,7 +75,7 @@ TEST_F(NpyTest, SaysWhatIsWrongWithAFile) {
   EXPECT_THAT(read(npy_bytes("{'descr': [('a', '<f4')]}", "")), FailsWith("records"));
   EXPECT_THAT(read(npy_bytes("{'descr': '<f4'}", "")), FailsWith("lacks one of"));
   EXPECT_THAT(read(npy_bytes(header_of("<f4", "(-1,)"), "")), FailsWith("expected a size"));
-  EXPECT_THAT(read(npy_bytes(header_of("<f4", "(4294967296, 4294967296)"), "")), FailsWith("overflows"));
+  EXPECT_THAT(read(npy_bytes(header_of("<f4", "(4294967296, 4294967296)"), "")), FailsWith("truncated"));
   EXPECT_THAT(read_npy(folder_ / "missing.npy"), FailsWith("missing.npy: No such file"));
   EXPECT_THAT(read_npy(folder_.path()), FailsWith("Is a directory"));
 }

@@ -24,8 +24,8 @@ bool agree(Scalar actual, Scalar expected, double tolerance) {
 ir::GraphPtr graph_of(std::string_view text) { return value_or_throw(ir::parse(text)); }
 
 Array array_of(std::string_view literal) {
-  ir::text::Tokens tokens = value_or_throw(ir::text::Tokens::read(literal, "<literal>"));
-  return value_or_throw(ir::text::take_literal(tokens));
+  const ir::GraphPtr graph = graph_of("%x = constant " + std::string(literal) + " return %x");
+  return value_or_throw(ir::interpret(*graph, {}))[0];
 }
 
 std::string text_of(const Array& array) { return ir::text::literal_text(array); }

@@ -64,13 +64,16 @@ class HeaderParser {
   absl::StatusOr<SafetensorsHeader> parse(std::string_view text) && {
     try {
       const Json emptied = Json::parse(text, [this](int depth, Json::parse_event_t event, Json& parsed) {
-        if (status_.ok()) status_ = visit(depth, event, parsed);
-        return status_.ok() && !ends_member(depth, event);
+        // Only an exception stops the parser.
+        if (const absl::Status status = visit(depth, event, parsed); !status.ok())
+          throw std::invalid_argument(std::string(status.message()));
+        return !ends_member(depth, event);
       });
     } catch (const Json::exception& error) {
       return invalid("its header is not JSON: %s", reason_of(error));
+    } catch (const std::invalid_argument& error) {
+      return invalid("%s", error.what());
     }
-    if (!status_.ok()) return status_;
     return std::move(header_);
   }
 
@@ -122,7 +125,6 @@ class HeaderParser {
   }
 
   SafetensorsHeader header_;
-  absl::Status status_;
   std::string name_;
   absl::flat_hash_set<std::string> names_;
   absl::flat_hash_set<std::string> fields_;

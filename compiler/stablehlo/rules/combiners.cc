@@ -73,7 +73,7 @@ std::optional<Combiner> Merge::arg_combiner(ir::Builder& builder) const {
 }
 
 bool is_same_expression(const ir::Value& a, const ir::Value& b) {
-  return a.node && b.node && a.node->hash() == b.node->hash() && a.result == b.result;
+  return a.node->hash() == b.node->hash() && a.result == b.result;
 }
 
 }  // namespace lazuli::stablehlo

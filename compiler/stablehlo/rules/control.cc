@@ -61,8 +61,8 @@ Results get_tuple_element(Call& call) {
 Results while_loop(Call& call) {
   const auto condition = [&](const Handles& state) {
     const Handles results = call.run_region(0, state);
-    return results.size() == 1 ? results[0]
-                               : call.builder().fail(invalid("its condition must return one value"));
+    if (results.size() != 1) refuse(invalid("its condition must return one value"));
+    return results[0];
   };
   return ir::while_loop(call.operands(), condition,
                         [&](const Handles& state) { return call.run_region(1, state, /*models=*/state); });

@@ -28,7 +28,7 @@ absl::StatusOr<Reduction> reduction_of(Call& call, int64_t operand_count) {
 }
 
 bool is_constant(const Handle& x, Scalar value) {
-  if (!x.valid() || x.value().node->op() != ir::Op::kConstant) return false;
+  if (x.value().node->op() != ir::Op::kConstant) return false;
   return Scalar::load(x.dtype(), x.value().node->literal().buffer.data()) == value.to(x.dtype());
 }
 
@@ -50,7 +50,7 @@ std::optional<Handles> reduce_separately(const Reduction& reduction,
 
 std::optional<Handles> reduce_to_position(const Reduction& reduction, const Ints& dims) {
   const std::optional<Combiner> combiner = reduction.merge.arg_combiner(reduction.inputs[0].builder());
-  if (!combiner || dims.size() != 1 || !reduction.inputs[1].valid()) return std::nullopt;
+  if (!combiner || dims.size() != 1) return std::nullopt;
   const Handle& values = reduction.inputs[0];
   const ir::Node& positions = *reduction.inputs[1].value().node;
   const Scalar worst =

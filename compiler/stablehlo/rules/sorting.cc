@@ -45,7 +45,7 @@ class KeyFinder {
   Handle evaluate(const Value& expression, const Handles& values) const {
     const absl::StatusOr<ir::GraphPtr> function =
         ir::Graph::make({comparator_.parameters().begin(), comparator_.parameters().end()}, {{expression}});
-    if (!function.ok()) return xs_[0].builder().fail(function.status());
+    if (!function.ok()) refuse(function.status());
     Handles doubled;
     for (const Handle& value : values) doubled.insert(doubled.end(), 2, value);
     return map_elements(**function, doubled)[0];

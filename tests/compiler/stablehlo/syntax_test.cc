@@ -169,6 +169,23 @@ TEST(RefusalTest, ProgramsPastTheLimitsAreRefusedBeforeTheyExpand) {
   EXPECT_THAT(run_text("#a = " + std::string(100'000, '[')), HasSubstr("brackets nest more than 128 deep"));
 }
 
+TEST(RefusalTest, TextThatWouldExhaustTheParserIsRefused) {
+  EXPECT_THAT(run_text(main_of("() {\nreturn %x#4000000000 : tensor<f32>\n}")),
+              StartsWith("model.mlir:2:10: an op may have at most 65536 results"));
+  EXPECT_THAT(run_text("#a = affine_map <(i) -> (" + std::string(100'000, '-') + "i)>"),
+              HasSubstr("no affine maps"));
+  std::string aliases = "!t0 = tensor<f32>\n";
+  for (int i = 0; i < 60; ++i) absl::StrAppend(&aliases, "!t", i + 1, " = tuple<!t", i, ", !t", i, ">\n");
+  EXPECT_THAT(run_text(aliases + main_of("(%x: !t60) {\nreturn %x : !t0\n}")),
+              HasSubstr("too large to show"));
+  EXPECT_THAT(run_text(aliases + main_of("(%x: () -> !t60) {\nreturn\n}")), HasSubstr("too large to show"));
+}
+
+TEST(RefusalTest, LinesMayEndWithCarriageReturns) {
+  EXPECT_THAT(run_text(main_of("() { // A comment.\r\rstablehlo.nothing : tensor<f32>\rreturn\r}")),
+              HasSubstr("model.mlir:3: stablehlo.nothing"));
+}
+
 TEST(RefusalTest, EveryTruncationOfAProgramIsAnErrorThatNamesTheFile) {
   const std::string whole = kExport;
   for (size_t length = 0; length < whole.size(); length += 7) {

@@ -1,17 +1,14 @@
-#include "lazuli/compiler/stablehlo/parser.h"
+#include "lazuli/compiler/stablehlo/syntax/parser.h"
 
 #include <llvm/Support/SourceMgr.h>
 #include <mlir/AsmParser/AsmParser.h>
 #include <mlir/AsmParser/AsmParserState.h>
 #include <mlir/IR/BuiltinAttributes.h>
 #include <mlir/IR/BuiltinTypes.h>
-#include <mlir/IR/DialectResourceBlobManager.h>
 #include <mlir/IR/Operation.h>
 
-#include <algorithm>
-#include <cstring>
-
-#include "lazuli/compiler/stablehlo/dialects.h"
+#include "lazuli/compiler/stablehlo/syntax/dialects.h"
+#include "lazuli/compiler/stablehlo/syntax/plain_data.h"
 #include "lazuli/runtime/status.h"
 
 namespace lazuli::stablehlo {
@@ -20,142 +17,20 @@ namespace {
 using llvm::dyn_cast;
 using llvm::dyn_cast_if_present;
 
-// Aliases can make a short text stand for a huge attribute or tuple, so their parts are counted.
-constexpr size_t kMaxParts = 1 << 16;
-
-template <typename Printable>
-std::string text_of(Printable printable) {
-  std::string text;
-  llvm::raw_string_ostream stream(text);
-  printable.print(stream);
-  return text;
-}
-
-std::optional<DType> dtype_of(mlir::Type type) {
-  if (type.isIndex()) return kInt64;
-  if (type.isInteger(1)) return kBool;
-  if (const auto integer = dyn_cast<mlir::IntegerType>(type)) {
-    return dtype_named((integer.isUnsigned() ? "u" : "i") + std::to_string(integer.getWidth()));
-  }
-  if (type.isF16()) return kFloat16;
-  if (type.isBF16()) return kBFloat16;
-  if (type.isF32()) return kFloat32;
-  if (type.isF64()) return kFloat64;
-  return std::nullopt;
-}
-
-int64_t integer_of(const llvm::APInt& value) {
-  return value.getBitWidth() == 1 ? value.getBoolValue() : value.sextOrTrunc(64).getSExtValue();
-}
-
-// Takes in an attribute that holds no others.
-void absorb(mlir::Attribute value, Attribute& into) {
-  if (const auto integer = dyn_cast<mlir::IntegerAttr>(value)) {
-    into.integers.push_back(integer_of(integer.getValue()));
-  } else if (const auto integers = dyn_cast<mlir::DenseI64ArrayAttr>(value)) {
-    into.integers.assign(integers.asArrayRef().begin(), integers.asArrayRef().end());
-  } else if (const auto bools = dyn_cast<mlir::DenseBoolArrayAttr>(value)) {
-    into.integers.assign(bools.asArrayRef().begin(), bools.asArrayRef().end());
-  } else if (const auto dense = dyn_cast<mlir::DenseIntElementsAttr>(value); dense && dense.size() <= 256) {
-    for (const llvm::APInt& element : dense) into.integers.push_back(integer_of(element));
-  } else if (const auto text = dyn_cast<mlir::StringAttr>(value)) {
-    into.text = text.str();
-  } else if (const auto real = dyn_cast<mlir::FloatAttr>(value)) {
-    into.real = real.getValueAsDouble();
-  } else if (const auto symbol = dyn_cast<mlir::SymbolRefAttr>(value)) {
-    into.text = symbol.getLeafReference().str();
-  }
-}
-
-// Entries nearer to the top win over those of the same name further in.
-Attributes flatten(mlir::Attribute root) {
-  Attributes attributes;
-  std::vector<std::pair<llvm::StringRef, mlir::Attribute>> queue = {{"", root}};
-  llvm::DenseSet<llvm::StringRef> names;
-  for (size_t i = 0; i < queue.size() && i < kMaxParts && root; ++i) {
-    const auto [name, value] = queue[i];
-    if (const auto dictionary = dyn_cast<mlir::DictionaryAttr>(value)) {
-      for (const mlir::NamedAttribute entry : dictionary) {
-        if (names.insert(entry.getName()).second) queue.emplace_back(entry.getName(), entry.getValue());
-      }
-    } else if (const auto list = dyn_cast<mlir::ArrayAttr>(value)) {
-      attributes.try_emplace(name.str());
-      if (queue.size() > kMaxParts) continue;
-      for (const mlir::Attribute element : list) queue.emplace_back(name, element);
+std::string message_of(const mlir::Diagnostic& diagnostic) {
+  using Kind = mlir::DiagnosticArgument::DiagnosticArgumentKind;
+  std::string message;
+  llvm::raw_string_ostream stream(message);
+  for (const mlir::DiagnosticArgument& argument : diagnostic.getArguments()) {
+    if (argument.getKind() == Kind::Type) {
+      stream << "'" << text_of(argument.getAsType()) << "'";
+    } else if (argument.getKind() == Kind::Attribute) {
+      stream << text_of(argument.getAsAttribute());
     } else {
-      absorb(value, attributes[name.str()]);
+      stream << argument;
     }
   }
-  return attributes;
-}
-
-void append_tensor(mlir::Type type, ValueType& into) {
-  if (const auto opaque = dyn_cast<mlir::OpaqueType>(type); opaque && opaque.getTypeData() == "token") return;
-  const auto tensor = dyn_cast<mlir::RankedTensorType>(type);
-  const std::optional<DType> dtype = tensor ? dtype_of(tensor.getElementType()) : std::nullopt;
-  if (!dtype) {
-    into.unsupported = text_of(tensor ? tensor.getElementType() : type);
-    return;
-  }
-  TensorType& plain = into.tensors.emplace_back();
-  plain.dtype = *dtype;
-  for (const int64_t size : tensor.getShape()) plain.sizes.push_back(size < 0 ? kDynamic : size);
-  if (tensor.getEncoding()) plain.bounds = flatten(tensor.getEncoding())["bounds"].integers;
-  plain.bounds.resize(plain.sizes.size(), kDynamic);
-}
-
-ValueType value_type_of(mlir::Type root) {
-  ValueType plain;
-  const auto outermost = dyn_cast<mlir::TupleType>(root);
-  if (!outermost) {
-    append_tensor(root, plain);
-    return plain;
-  }
-  size_t parts = 0;
-  for (const mlir::Type element : outermost.getTypes()) {
-    plain.element_starts.push_back(std::ssize(plain.tensors));
-    for (std::vector<mlir::Type> stack = {element}; !stack.empty(); ++parts) {
-      if (parts + stack.size() > kMaxParts) return {.unsupported = "of a tuple with so many parts"};
-      const mlir::Type type = stack.back();
-      stack.pop_back();
-      if (const auto tuple = dyn_cast<mlir::TupleType>(type)) {
-        stack.insert(stack.end(), tuple.getTypes().rbegin(), tuple.getTypes().rend());
-      } else {
-        append_tensor(type, plain);
-      }
-    }
-  }
-  plain.element_starts.push_back(std::ssize(plain.tensors));
-  return plain;
-}
-
-absl::StatusOr<Array> array_from(DType dtype, Ints sizes, llvm::ArrayRef<char> bytes) {
-  LAZULI_ASSIGN_OR_RETURN(Array array, Array::allocate(dtype, std::move(sizes)));
-  if (array.byte_count() != std::ssize(bytes)) {
-    return invalid("the constant has %d bytes of data, but its type needs %d", bytes.size(),
-                   array.byte_count());
-  }
-  std::ranges::copy(bytes, reinterpret_cast<char*>(array.buffer.data()));
-  if (dtype != kBool) return array;
-  for (uint8_t& element : array.elements<uint8_t>()) element = element != 0;
-  return array;
-}
-
-absl::StatusOr<Array> literal_of(mlir::ElementsAttr value, DType dtype) {
-  Ints sizes(value.getShapedType().getShape().begin(), value.getShapedType().getShape().end());
-  if (const auto resource = dyn_cast<mlir::DenseResourceElementsAttr>(value)) {
-    if (const mlir::AsmResourceBlob* const blob = resource.getRawHandle().getBlob()) {
-      return array_from(dtype, sizes, blob->getData());
-    }
-    return invalid("the constant's data was left out; print the module without eliding large constants");
-  }
-  const auto dense = dyn_cast<mlir::DenseIntOrFPElementsAttr>(value);
-  if (!dense) return invalid("only dense constants are supported");
-  if (dense.isSplat()) sizes.clear();
-  if (dtype != kBool) return array_from(dtype, sizes, dense.getRawData());
-  const auto bools = dense.getValues<bool>();
-  return array_from(dtype, sizes,
-                    std::vector<char>(bools.begin(), dense.isSplat() ? bools.begin() + 1 : bools.end()));
+  return message;
 }
 
 // Copies MLIR's operations into plain data.
@@ -311,8 +186,8 @@ absl::StatusOr<Module> parse(const Source& source) {
   const mlir::ScopedDiagnosticHandler handler(&context, [&](const mlir::Diagnostic& diagnostic) {
     const auto place = dyn_cast<mlir::FileLineColLoc>(diagnostic.getLocation());
     if (!first_error.ok()) return;
-    first_error =
-        source.error(place ? Position{place.getLine(), place.getColumn()} : Position(), diagnostic.str());
+    first_error = source.error(place ? Position{place.getLine(), place.getColumn()} : Position(),
+                               message_of(diagnostic));
   });
 
   llvm::SourceMgr buffers;
