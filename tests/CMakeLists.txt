@@ -35,10 +35,12 @@ lazuli_tests(tools tools lazuli_test_support nlohmann_json::nlohmann_json)
 add_dependencies(tools_tests lazuli_cli)
 target_compile_definitions(tools_tests PRIVATE
   LAZULI_COMMAND="$<TARGET_FILE:lazuli_cli>" MLIR_OPT_COMMAND="${MLIR_OPT_PROGRAM}"
-  LAZULI_C_COMPILER="${CMAKE_C_COMPILER}" LAZULI_LIBRARY_DIR="$<TARGET_FILE_DIR:lazuli_runtime>")
+  LAZULI_C_COMPILER="${CMAKE_C_COMPILER}" LAZULI_SANITIZER_FLAG="${LAZULI_SANITIZER_FLAG}"
+  LAZULI_LIBRARY_DIR="$<TARGET_FILE_DIR:lazuli_runtime>")
 
 add_subdirectory(aot)
 add_subdirectory(docs)
+add_subdirectory(fuzz)
 
 # lazuli_two_rank_test(NAME TARGET ARGUMENT...): runs a program twice over loopback, on any number of cores and as
 # any user.
@@ -59,9 +61,12 @@ add_subdirectory(examples)
 add_test(NAME runtime_links_no_llvm COMMAND ldd $<TARGET_FILE:runtime_tests>)
 set_tests_properties(runtime_links_no_llvm PROPERTIES FAIL_REGULAR_EXPRESSION "lib(LLVM|MLIR|protobuf)")
 
-add_test(NAME package COMMAND ${CMAKE_COMMAND} -DBUILD_DIR=${PROJECT_BINARY_DIR} -DGENERATOR=${CMAKE_GENERATOR}
-         -P ${CMAKE_CURRENT_SOURCE_DIR}/package/check.cmake)
-set_tests_properties(package PROPERTIES ENVIRONMENT LAZULI_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
+# A user's project does not link the sanitizers.
+if(NOT LAZULI_SANITIZE)
+  add_test(NAME package COMMAND ${CMAKE_COMMAND} -DBUILD_DIR=${PROJECT_BINARY_DIR} -DGENERATOR=${CMAKE_GENERATOR}
+           -P ${CMAKE_CURRENT_SOURCE_DIR}/package/check.cmake)
+  set_tests_properties(package PROPERTIES ENVIRONMENT LAZULI_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
+endif()
 
 add_executable(overhead_benchmark benchmarks/overhead.cc)
 target_link_libraries(overhead_benchmark PRIVATE Lazuli::lazuli)
