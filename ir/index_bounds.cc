@@ -66,12 +66,6 @@ int64_t largest_coefficient(const Index& x) {
   return largest;
 }
 
-// Nothing if a coefficient could wrap.
-std::optional<Index> safe_product(const Index& a, const Index& b) {
-  if (__int128{largest_coefficient(a)} * largest_coefficient(b) > (int64_t{1} << 58)) return std::nullopt;
-  return a * b;
-}
-
 // Proves x >= 0 by replacing one atom after another with its worst case.
 class Prover {
  public:
@@ -133,6 +127,11 @@ class Prover {
 };
 
 }  // namespace
+
+std::optional<Index> safe_product(const Index& a, const Index& b) {
+  if (__int128{largest_coefficient(a)} * largest_coefficient(b) > (int64_t{1} << 58)) return std::nullopt;
+  return a * b;
+}
 
 void set_bounds(Atom& atom) {
   const Interval a = interval(atom.first);

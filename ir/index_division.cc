@@ -33,8 +33,10 @@ Division long_division(const Index& x, const Index& divisor) {
         Index::sum_of(c > 0 ? floor_quotient(x.constant(), c) : x.constant() / c, std::move(even));
     return {quotient, x - quotient * c};
   }
+  // A high power by a sum has a huge quotient, which is better left undivided.
+  constexpr int64_t kMaxExtraSteps = 32;
   Division division{0, x};
-  while (true) {
+  for (int64_t steps = 0; steps <= std::ssize(x.terms()) + kMaxExtraSteps; ++steps) {
     std::optional<Term> step;
     for (const Term& term : division.remainder.terms()) {
       step = term_quotient(term, divisor.terms().front());
@@ -42,8 +44,11 @@ Division long_division(const Index& x, const Index& divisor) {
     }
     if (!step) return division;
     const Index part = Index::sum_of(0, {*std::move(step)});
-    division = {division.quotient + part, division.remainder - part * divisor};
+    const std::optional<Index> taken = safe_product(part, divisor);
+    if (!taken) break;
+    division = {division.quotient + part, division.remainder - *taken};
   }
+  return {0, x};
 }
 
 bool lies_below(const Index& x, const Index& end) {

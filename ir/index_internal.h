@@ -14,4 +14,7 @@ void set_bounds(Atom& atom);
 
 inline int64_t floor_quotient(int64_t x, int64_t divisor) { return x / divisor - (x % divisor < 0 ? 1 : 0); }
 
+// Nothing if a coefficient could wrap.
+std::optional<Index> safe_product(const Index& a, const Index& b);
+
 }  // namespace lazuli::ir

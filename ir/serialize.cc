@@ -153,7 +153,8 @@ absl::StatusOr<GraphPtr> load_graph(const proto::Graph& saved, const SymbolMap& 
   std::vector<Parameter> parameters;
   for (const proto::Parameter& parameter : saved.parameters()) {
     LAZULI_ASSIGN_OR_RETURN(const Value value, load_value(parameters.size(), values));
-    parameters.push_back({value, parameter.name(), parameter.donated(), parameter.next_value()});
+    const int next_value = parameter.donated() ? parameter.next_value() : -1;
+    parameters.push_back({value, parameter.name(), parameter.donated(), next_value});
   }
   std::vector<Output> outputs;
   for (const proto::Output& output : saved.outputs()) {

@@ -84,6 +84,15 @@ Handles Call::alike(int64_t first, int64_t count) const {
   return xs;
 }
 
+const Ints& Call::integers(const char* name) const {
+  // The longest lists, such as `padding`, have two entries for each dim.
+  const Ints& found = attribute_or_empty(op_.attributes, name).integers;
+  if (std::ssize(found) > 2 * ir::kMaxRank)
+    refuse(invalid("the attribute %s holds %d integers, above the limit of %d", name, found.size(),
+                   2 * ir::kMaxRank));
+  return found;
+}
+
 Ints Call::integers(const char* name, int64_t count, std::optional<int64_t> fallback) const {
   const Ints& found = integers(name);
   if (std::ssize(found) == count) return found;

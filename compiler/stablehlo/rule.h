@@ -87,7 +87,7 @@ class Call {
   bool has(const char* name) const { return op_.attributes.contains(name); }
   const std::string& text(const char* name) const { return op_.text(name); }
   // Empty if missing.
-  const Ints& integers(const char* name) const { return attribute_or_empty(op_.attributes, name).integers; }
+  const Ints& integers(const char* name) const;
   // Exactly `count`. With a `fallback`, the attribute may be missing.
   Ints integers(const char* name, int64_t count, std::optional<int64_t> fallback = std::nullopt) const;
   int64_t integer(const char* name, std::optional<int64_t> fallback = std::nullopt) const;

@@ -16,8 +16,11 @@ namespace lazuli::stablehlo {
 namespace {
 
 constexpr int kMaxNesting = 128;
-// For `%x#n`, MLIR makes room for n results.
-constexpr uint64_t kMaxResultNumber = 1 << 16;
+// For `%x#n`, MLIR makes room for n results, and for an element of type `in`, for n bits.
+constexpr uint64_t kMaxResults = 1 << 16;
+constexpr uint64_t kMaxIntegerBits = 1 << 10;
+// MLIR reads a number or a list of sizes in quadratic time.
+constexpr size_t kMaxWordBytes = 2048;
 
 // The element count of the type in `> : tensor<2x3xi1>`, or 0 if the text starts otherwise.
 uint64_t bool_element_count(absl::string_view text) {
@@ -61,10 +64,20 @@ size_t closing_quote(const std::string& text, size_t open) {
 
 bool continues_word(unsigned char letter) { return absl::ascii_isalnum(letter) || letter == '_'; }
 
-bool is_large_result_number(std::string_view word) {
+// Empty, or the limit that a word or a result's number is past. `before` is the character in front of it.
+std::string limit_passed_by(std::string_view word, char before) {
+  if (word.size() > kMaxWordBytes)
+    return absl::StrFormat("a word or number may have at most %d characters", kMaxWordBytes);
+  const std::string_view stem = word.substr(0, word.find_last_not_of("0123456789") + 1);
   uint64_t number = 0;
-  return word.starts_with('#') && absl::SimpleAtoi(std::string(word.substr(1)), &number) &&
-         number >= kMaxResultNumber;
+  if (!absl::SimpleAtoi({word.data() + stem.size(), word.size() - stem.size()}, &number)) return "";
+  if (stem == "#" && number >= kMaxResults)
+    return absl::StrFormat("an op may have at most %d results", kMaxResults);
+  const std::string_view type = stem.substr(stem.rfind('x') + 1);
+  const bool is_integer_type =
+      (type == "i" || type == "si" || type == "ui") && !absl::StrContains("%@^", before);
+  if (is_integer_type && number > kMaxIntegerBits) return "Lazuli's integers have at most 64 bits";
+  return "";
 }
 
 }  // namespace
@@ -100,8 +113,8 @@ absl::Status Source::scan() {
       const auto start = text_.begin() + at;
       const auto continues = letter == '#' ? absl::ascii_isdigit : continues_word;
       word = std::string_view(start, std::find_if_not(start + 1, text_.end(), continues));
-      if (is_large_result_number(word))
-        return error_at(at, absl::StrFormat("an op may have at most %d results", kMaxResultNumber));
+      const std::string limit = limit_passed_by(word, at > 0 ? text_[at - 1] : ' ');
+      if (!limit.empty()) return error_at(at, limit);
       at += word.size() - 1;
     } else if (letter == '<' && (word == "affine_map" || word == "affine_set")) {
       // Their operators nest without brackets.

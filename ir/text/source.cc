@@ -12,6 +12,8 @@ namespace {
 
 // A line may hold megabytes of constants. An error shows this much on each side of its place.
 constexpr size_t kExcerptBytes = 120;
+// A message may quote a list of any length.
+constexpr size_t kMaxMessageBytes = 2000;
 
 bool continues_character(char c) { return (c & 0xC0) == 0x80; }
 
@@ -50,7 +52,9 @@ absl::Status error_in(std::string_view source, std::string_view file_name, size_
   before.remove_prefix(before.find_last_of("\r\n") + 1);
   after = after.substr(0, after.find_first_of("\r\n"));
   const int64_t column = 1 + std::ssize(before) - std::ranges::count_if(before, continues_character);
-  return invalid("%s:%d:%d: %s\n%s", file_name, line, column, message, excerpt(before, after));
+  const std::string shown =
+      message.size() > kMaxMessageBytes ? message.substr(0, kMaxMessageBytes) + "..." : message;
+  return invalid("%s:%d:%d: %s\n%s", file_name, line, column, shown, excerpt(before, after));
 }
 
 }  // namespace lazuli::ir::text

@@ -130,6 +130,20 @@ TEST(TextTest, RefusesBadText) {
   for (const auto& [text, error] : cases) EXPECT_THAT(parse(text), FailsWith(error));
 }
 
+TEST(TextTest, AHighPowerIsNotDividedByASum) {
+  const std::string power =
+      "symbol a symbol b %x = parameter i8[a, b] %y = size floordiv(" + repeated("a*", 70);
+  EXPECT_EQ(interpreted(*graph_of(power + "7, 2 - a) return %y"), {"i8[1, 0] []"}), "i64[] 7");
+  EXPECT_EQ(interpreted(*graph_of(power + "7, a + b + 1) return %y"), {"i8[1, 1] 0"}), "i64[] 2");
+}
+
+TEST(TextTest, AnErrorStaysShort) {
+  const absl::Status error =
+      parse("%x = parameter f32[2] %y = reverse %x, [" + repeated("0, ", 10'000) + "]").status();
+  EXPECT_THAT(std::string(error.message()), testing::HasSubstr("dim 0 is named twice"));
+  EXPECT_LT(error.message().size(), 2500);
+}
+
 TEST(TextTest, EveryCutOfAFileIsAGraphOrAnErrorWithAPlace) {
   const std::string text = version1_text();
   for (size_t length = 0; length < text.size(); length += 3) {
@@ -191,6 +205,13 @@ TEST(SavedGraphTest, NamesWhatItDoesNotKnow) {
   EXPECT_THAT(load_edited("reshape", "reshake"), FailsWith("unknown op \"reshake\""));
   EXPECT_THAT(load_edited("starts", "stasis"), FailsWith("slice: the attribute starts is missing"));
   EXPECT_THAT(load_edited("f32", "f64"), FailsWith("dot: operand 0 is f64[n, 2]"));
+}
+
+TEST(SavedGraphTest, OnlyADonatedParameterHasANextValue) {
+  const GraphPtr identity = graph_of("%x = parameter f32 return %x");
+  const GraphPtr graph = value_or_throw(
+      Graph::make({{.value = identity->outputs()[0].value, .next_value = 0}}, {identity->outputs()[0]}));
+  EXPECT_EQ(value_or_throw(from_bytes(value_or_throw(to_bytes(*graph))))->parameters()[0].next_value, -1);
 }
 
 TEST(SavedGraphTest, HoldsTheDeepestNesting) {

@@ -174,6 +174,9 @@ TEST(RefusalTest, TextThatWouldExhaustTheParserIsRefused) {
               StartsWith("model.mlir:2:10: an op may have at most 65536 results"));
   EXPECT_THAT(run_text("#a = affine_map <(i) -> (" + std::string(100'000, '-') + "i)>"),
               HasSubstr("no affine maps"));
+  EXPECT_THAT(run_text("#a = " + std::string(100'000, '9')), HasSubstr("at most 2048 characters"));
+  EXPECT_THAT(run_text("#a = dense<[1, 2]> : tensor<2xui16777215>"), HasSubstr("at most 64 bits"));
+  EXPECT_EQ(run_text(main_of("(%i99999: tensor<i8>) { return }"), {"i8 0"}), "");
   std::string aliases = "!t0 = tensor<f32>\n";
   for (int i = 0; i < 60; ++i) absl::StrAppend(&aliases, "!t", i + 1, " = tuple<!t", i, ", !t", i, ">\n");
   EXPECT_THAT(run_text(aliases + main_of("(%x: !t60) {\nreturn %x : !t0\n}")),
