@@ -1,16 +1,13 @@
-"""Times loops/time_loops.cc, built on Lazuli and on libtorch, and compares the results."""
+"""Times host/time_loops.cc, built on Lazuli and on libtorch, and compares the results."""
 
 import argparse
 import dataclasses
-import os
 import pathlib
-import subprocess
 import tempfile
 
 import numpy as np
 
-from install_peers import environment
-from measure import TUNED_MALLOC
+from host_programs import build_on_libtorch, output_lines
 from table import Table, figure
 
 
@@ -21,18 +18,9 @@ class Loop:
     result: np.ndarray
 
 
-def _build_on_libtorch(torch: pathlib.Path, program: pathlib.Path) -> None:
-    source = pathlib.Path(__file__).parent / "loops" / "time_loops.cc"
-    includes = [f"-isystem{torch}/include", f"-isystem{torch}/include/torch/csrc/api/include"]
-    libraries = [f"-L{torch}/lib", f"-Wl,-rpath,{torch}/lib", "-ltorch_cpu", "-lc10"]
-    flags = ["-std=c++20", "-O3", "-DNDEBUG", "-DWITH_LIBTORCH", *includes]
-    subprocess.run([torch / "bin" / "g++", *flags, source, "-o", program, *libraries], check=True)
-
-
-def _run(program: pathlib.Path, factor: float, tunables: str = "") -> dict[str, Loop]:
+def _run(program: pathlib.Path, factor: float, tuned: bool = False) -> dict[str, Loop]:
     with tempfile.TemporaryDirectory() as folder:
-        env = os.environ | {"LAZULI_CACHE_DIR": f"{folder}/cache", "GLIBC_TUNABLES": tunables}
-        lines = subprocess.check_output([program, str(factor)], env=env, cwd=folder, text=True).splitlines()
+        lines = output_lines([program, str(factor)], folder, tuned)
         return {
             name: Loop(float(us), float(ms), np.fromfile(f"{folder}/{name}.f32", np.float32))
             for name, us, ms in map(str.split, lines)
@@ -45,11 +33,10 @@ def _agree(got: np.ndarray, expected: np.ndarray) -> bool:
 
 
 def host_loops_table(options: argparse.Namespace) -> Table:
-    on_lazuli, on_libtorch = options.build / "bin" / "loops_benchmark", options.folder / "libtorch_loops"
-    _build_on_libtorch(environment("torch", options.peers_folder), on_libtorch)
+    on_lazuli, on_libtorch = options.build / "bin" / "loops_benchmark", build_on_libtorch("loops", options)
     factor = options.loop_factor
     rounds = [
-        (_run(on_libtorch, factor, TUNED_MALLOC if number % 2 else ""), _run(on_lazuli, factor))
+        (_run(on_libtorch, factor, tuned=number % 2 == 1), _run(on_lazuli, factor))
         for number in range(options.rounds)
     ]
     warm = ["libtorch, µs a step", "Lazuli, µs a step", "Faster"]

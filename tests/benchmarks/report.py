@@ -9,6 +9,8 @@ from workload import WORKLOADS
 # The groups of the headline. The huge ratios of `latency` would flatter it.
 THROUGHPUT_GROUPS = ["views", "indexing", "fusion", "models"]
 MAIN_GROUPS = [*THROUGHPUT_GROUPS, "latency"]
+# A longer table lists only the workloads that a peer wins.
+MOST_ROWS = 100
 
 
 def failures(name: str, results: Results) -> list[str]:
@@ -34,6 +36,8 @@ def workload_table(title: str, names: list[str], results: Results) -> Table:
     for name in names:
         row = {system: results[system].get(name, {}) for system in systems}
         table.failures += failures(name, results)
+        if len(names) > MOST_ROWS and ratios.get(name, 0) >= 1:
+            continue
         table.rows.append(
             [
                 f"`{name}`",

@@ -10,6 +10,7 @@ from long_graphs import long_graphs_table
 from measure import measure
 from message_passing.compare import message_passing_table
 from report import MAIN_GROUPS, speedups, summary_table, workload_table
+from single_ops import single_ops_table
 from symbolic_sizes import symbolic_table
 from table import Table
 from workload import WORKLOADS
@@ -21,6 +22,7 @@ CHART = ROOT / "docs" / "images" / "speed.svg"
 # The groups that are measured in a way of their own.
 OTHER_GROUPS = {
     "loops": host_loops_table,
+    "ops": single_ops_table,
     "symbolic": symbolic_table,
     "message_passing": message_passing_table,
     "long_graphs": long_graphs_table,

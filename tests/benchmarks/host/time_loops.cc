@@ -3,57 +3,26 @@
 // Prints a line for each loop: its name, the median microseconds of a step once warm, and the
 // milliseconds that its first 200 steps took (compiles included). Writes the next step's result to NAME.f32.
 
-#include <algorithm>
-#include <chrono>
 #include <cmath>
-#include <cstdint>
 #include <cstdio>
 #include <fstream>
-#include <functional>
-#include <random>
 #include <string>
-#include <vector>
 
-#include "backend.h"
+#include "timing.h"
 
 namespace {
 
-using Clock = std::chrono::steady_clock;
 using lz::Tensor;
 
-std::mt19937 generator(0);
-
-Tensor noise(const std::vector<int64_t>& shape) {
-  int64_t count = 1;
-  for (const int64_t size : shape) count *= size;
-  std::vector<float> values(count);
-  for (float& value : values) value = static_cast<float>(generator() % 2001) / 1000 - 1;
-  return lz::tensor(values).view(shape);
-}
-
-Tensor indices(int64_t count, int64_t bound) {
-  std::vector<int64_t> values(count);
-  for (int64_t& value : values) value = static_cast<int64_t>(generator() % bound);
-  return lz::tensor(values);
-}
-
 void time_loop(const char* name, const std::function<Tensor(int64_t)>& step) {
-  const auto microseconds = [&](int64_t t) {
-    const auto start = Clock::now();
-    evaluate(step(t));
-    return std::chrono::duration<double, std::micro>(Clock::now() - start).count();
-  };
+  int64_t t = 0;
+  const auto take_step = [&] { evaluate(step(t++)); };
   double first = 0;
-  for (int64_t t = 0; t < 200; ++t) first += microseconds(t);
-  const std::vector<float> result = values_of(step(200));
+  while (t < 200) first += microseconds_of(take_step);
+  const std::vector<float> result = values_of(step(t++));
   std::ofstream(std::string(name) + ".f32", std::ios::binary)
       .write(reinterpret_cast<const char*>(result.data()), std::ssize(result) * sizeof(float));
-  std::vector<double> warm;
-  for (double spent = 0; spent < 4e5 && warm.size() < 5000;) {
-    spent += warm.emplace_back(microseconds(201 + std::ssize(warm)));
-  }
-  std::sort(warm.begin(), warm.end());
-  std::printf("%s %.2f %.1f\n", name, warm[warm.size() / 2], first / 1e3);
+  std::printf("%s %.2f %.1f\n", name, median_microseconds(0.4, take_step), first / 1e3);
 }
 
 void small_chain(int64_t n) {
