@@ -35,6 +35,17 @@ Handle join_bits(const Handle& x, DType dtype) {
   return bitcast(reduce(placed, {x.rank() - 1}, Combiner::kOr), dtype);
 }
 
+// Takes only the exponent's low `bits`.
+Handle power_by_squares(const Handle& base, const Handle& exponent, int bits) {
+  Handle result = base.builder().scalar(1, base.dtype());
+  Handle square = base;
+  for (int bit = 0; bit < bits; ++bit) {
+    result = select(ne(exponent & (uint64_t{1} << bit), 0), result * square, result);
+    square = square * square;
+  }
+  return result;
+}
+
 }  // namespace
 
 DType unsigned_dtype(DType dtype) {
@@ -117,14 +128,18 @@ Handle multiply_high(const Handle& a, const Handle& b) {
 }
 
 Handle integer_pow(const Handle& base, const Handle& exponent) {
-  Handle result = base.builder().scalar(1, base.dtype());
-  Handle square = base;
-  for (int bit = 0; bit < bit_width(base.dtype()); ++bit) {
-    result = select(ne(exponent & (uint64_t{1} << bit), 0), result * square, result);
-    square = square * square;
-  }
-  if (!is_signed(base.dtype())) return result;
-  return select(lt(exponent, 0) & ne(base, 1) & ne(base, -1), 0, result);
+  const auto in_full = [&] {
+    const Handle result = power_by_squares(base, exponent, bit_width(base.dtype()));
+    if (!is_signed(base.dtype())) return Handles{result};
+    return Handles{select(lt(exponent, 0) & ne(base, 1) & ne(base, -1), 0, result)};
+  };
+  // A combiner's scalars may use only elementwise ops.
+  if (base.rank() + exponent.rank() == 0 || bit_width(base.dtype()) < 64) return in_full()[0];
+  // Larger exponents overflow every base but 0, 1 and -1, so they are rare.
+  constexpr int kUsualBits = 6;
+  const Handle is_large = ne(shift_right_logical(exponent, kUsualBits), 0);
+  return cond(reduce(is_large, dim_range(0, exponent.rank()), Combiner::kOr), in_full,
+              [&] { return Handles{power_by_squares(base, exponent, kUsualBits)}; })[0];
 }
 
 }  // namespace lazuli::ir

@@ -13,6 +13,8 @@
 namespace lazuli::ir {
 namespace {
 
+constexpr int64_t kLongestSortedRow = 32;
+
 // Unsigned integers of x's own width.
 Handle rising_bits(const Handle& x, FloatOrder order) {
   const DType bits_dtype = unsigned_dtype(x.dtype());
@@ -47,6 +49,37 @@ Handle ordered_bits(const SortKey& key) {
 Handle first_positions(const SortKey& key, int64_t dim, const Dim& count) {
   if (!has_dim(key.values, dim)) return missing_dim(key.values, dim);
   return swap_with_last(sort_positions(swap_with_last(ordered_bits(key), dim), count), dim);
+}
+
+// Halves a range of keys until the k least are those up to its end, or all in it are equal.
+Handle kth_position(const Handle& values, int64_t dim, const Dim& k) {
+  if (!has_dim(values, dim)) return missing_dim(values, dim);
+  if (values.shape()[dim].upper_bound() <= kLongestSortedRow)
+    return slice_in_dim(first_positions({values}, dim, k), dim, k - 1, 1);
+  Shape kept = values.shape();
+  kept[dim] = 1;
+  const auto fold = [&](const Handle& x, Combiner combiner) {
+    return reshape(reduce(x, {dim}, combiner), kept);
+  };
+  const Handle keys = rising_bits(values, FloatOrder::kNanLast);
+  // Lanes of one width need no conversion.
+  const DType counter = keys.dtype() == kUInt64 ? kInt64 : kInt32;
+  const auto count = [&](const Handle& mask) { return fold(convert(mask, counter), Combiner::kAdd); };
+  const Handle wanted = values.builder().size_as(k, counter);
+  const auto is_open = [&](const Handles& range) {
+    return reduce(lt(range[0], range[1]), dim_range(0, values.rank()), Combiner::kOr);
+  };
+  const auto halve = [&](const Handles& range) {
+    const Handle middle = range[0] + shift_right_logical(range[1] - range[0], 1);
+    const Handle found = count(le(keys, middle));
+    return Handles{select(lt(found, wanted), middle + 1, select(eq(found, wanted), middle, range[0])),
+                   select(lt(found, wanted), range[1], middle)};
+  };
+  const Handle end = while_loop({fold(keys, Combiner::kMin), fold(keys, Combiner::kMax)}, is_open, halve)[1];
+  const Handle key = fold(select(le(keys, end), keys, 0), Combiner::kMax);
+  const Handle equals_so_far = scan(convert(eq(keys, key), kInt32), dim, Combiner::kAdd);
+  const Handle place_among_equals = convert(wanted - count(lt(keys, key)), kInt32);
+  return fold(convert(lt(equals_so_far, place_among_equals), kInt32), Combiner::kAdd);
 }
 
 Handle argsort(std::span<const SortKey> keys, int64_t dim) {

@@ -28,6 +28,8 @@ Handle argsort(std::span<const SortKey> keys, int64_t dim);
 Handle argsort(const Handles& xs, int64_t dim, const Graph& comes_before);
 // The first `count` positions of argsort by one key.
 Handle first_positions(const SortKey& key, int64_t dim, const Dim& count);
+// The last of those alone, in a few passes over the values. `dim` stays, with size 1.
+Handle kth_position(const Handle& values, int64_t dim, const Dim& k);
 
 // For each value, how many elements of `sorted` are below it, or with `right` not above it. `sorted` rises
 // along its last dim with NaN last; it is a vector, or has the values' leading dims.

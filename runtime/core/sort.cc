@@ -32,7 +32,8 @@ struct Item {
 
   friend bool operator<(Item a, Item b) { return a.key != b.key ? a.key < b.key : a.position < b.position; }
 };
-static_assert(2 * sizeof(Item<uint64_t>) <= kSortScratchPerKey);
+static_assert(2 * sizeof(Item<uint32_t>) <= kSortScratchPerKey &&
+              sizeof(Item<uint64_t>) <= kSortScratchPerKey);
 
 // A key's place is the number of keys that precede it. Quadratic, but with no branch to mispredict.
 template <typename Key>
@@ -97,28 +98,55 @@ void sort_by_selection(std::span<const Key> keys, std::span<int32_t> positions, 
   for (int32_t i = 0; i < count; ++i) positions[i] = items[i].position;
 }
 
-template <int kDigitBits, typename Key>
-void sort_by_radix(std::span<const Key> keys, std::span<int32_t> positions, Item<Key>* items) {
-  constexpr int kPasses = (8 * sizeof(Key) + kDigitBits - 1) / kDigitBits;
-  const auto digit = [](Key key, int pass) { return (key >> (pass * kDigitBits)) % (1 << kDigitBits); };
+using NarrowItem = Item<uint32_t>;
+
+template <int kDigitBits>
+void sort_by_digits(std::span<NarrowItem> items, NarrowItem* spare) {
+  constexpr int kPasses = (32 + kDigitBits - 1) / kDigitBits;
+  const auto digit = [](NarrowItem item, int pass) {
+    return (item.key >> (pass * kDigitBits)) % (1 << kDigitBits);
+  };
 
   std::array<std::array<uint32_t, 1 << kDigitBits>, kPasses> counts{};
-  for (size_t i = 0; i < keys.size(); ++i) {
-    const Key key = keys[i];
-    items[i] = {key, static_cast<int32_t>(i)};
-#pragma GCC unroll 8
-    for (int pass = 0; pass < kPasses; ++pass) ++counts[pass][digit(key, pass)];
+  for (const NarrowItem item : items) {
+#pragma GCC unroll 4
+    for (int pass = 0; pass < kPasses; ++pass) ++counts[pass][digit(item, pass)];
   }
-  Item<Key>* spare = items + keys.size();
+  NarrowItem* sorted = items.data();
   for (int pass = 0; pass < kPasses; ++pass) {
     auto& next_place = counts[pass];
-    const bool digits_are_equal = next_place[digit(keys[0], pass)] == keys.size();
+    const bool digits_are_equal = next_place[digit(sorted[0], pass)] == items.size();
     if (digits_are_equal) continue;
     uint32_t total = 0;
     for (uint32_t& count : next_place) total += std::exchange(count, total);
-    for (const Item<Key> item : std::span(items, keys.size()))
-      spare[next_place[digit(item.key, pass)]++] = item;
-    std::swap(items, spare);
+    for (const NarrowItem item : std::span(sorted, items.size()))
+      spare[next_place[digit(item, pass)]++] = item;
+    std::swap(sorted, spare);
+  }
+  if (sorted != items.data()) std::copy_n(sorted, items.size(), items.data());
+}
+
+void sort_items(std::span<NarrowItem> items, NarrowItem* spare) {
+  if (std::ssize(items) <= kMaxCountingLength) return std::sort(items.begin(), items.end());
+  if (std::ssize(items) < kMinWideDigitLength) return sort_by_digits<8>(items, spare);
+  sort_by_digits<11>(items, spare);
+}
+
+// The highest 32 bits that vary settle the order of most wide keys. Those that tie are sorted by the rest.
+template <typename Key>
+void sort_by_radix(std::span<const Key> keys, std::span<int32_t> positions, NarrowItem* items) {
+  Key varying = 0;
+  for (const Key key : keys) varying |= key ^ keys[0];
+  const int shift = std::max(static_cast<int>(std::bit_width(varying)) - 32, 0);
+  const int32_t length = static_cast<int32_t>(keys.size());
+  for (int32_t i = 0; i < length; ++i) items[i] = {static_cast<uint32_t>(keys[i] >> shift), i};
+  sort_items({items, keys.size()}, items + length);
+  for (int32_t first = 0, end = 1; shift > 0 && first < std::ssize(positions); first = end++) {
+    while (end < length && items[end].key == items[first].key) ++end;
+    if (end - first == 1) continue;
+    const std::span ties(items + first, items + end);
+    for (NarrowItem& item : ties) item.key = static_cast<uint32_t>(keys[item.position]);
+    sort_items(ties, items + length);
   }
   for (size_t i = 0; i < positions.size(); ++i) positions[i] = items[i].position;
 }
@@ -132,8 +160,7 @@ void sort_keys(const void* address, int64_t length, std::span<int32_t> positions
     return sort_by_insertion(keys, positions, items);
   if (length <= kMaxCountingLength) return sort_by_counting(keys, positions);
   if (length >= kMinKeysPerSelected * count) return sort_by_selection(keys, positions, items);
-  if (length < kMinWideDigitLength) return sort_by_radix<8>(keys, positions, items);
-  sort_by_radix<11>(keys, positions, items);
+  sort_by_radix(keys, positions, reinterpret_cast<NarrowItem*>(scratch));
 }
 
 }  // namespace

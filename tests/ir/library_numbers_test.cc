@@ -141,8 +141,11 @@ TEST_F(NumbersTest, BitcastSplitsAndJoinsLowPartFirst) {
 TEST_F(NumbersTest, IntegerPowersWrapAndHighProductsKeepTheirSign) {
   const Handle base = input("i8[5] [3, 0, -1, 2, 3]");
   EXPECT_EQ(run(integer_pow(base, input("i8[5] [4, 0, -3, -1, 5]"))), "i8[5] [81, 1, -1, 0, -13]");
-  const Handle a = input("i64[2] [-1, 4611686018427387904]");
-  EXPECT_EQ(run(multiply_high(a, input("i64[2] [5, -12]"))), "i64[2] [-1, -3]");
+  const auto wide_power = [&](const char* exponents) {
+    return run(integer_pow(input("i64[3] [-2, -1, 3]"), input(exponents)));
+  };
+  EXPECT_EQ(wide_power("i64[3] [63, 63, 39]"), "i64[3] [-9223372036854775808, -1, 4052555153018976267]");
+  EXPECT_EQ(wide_power("i64[3] [64, 65, -1]"), "i64[3] [0, -1, 0]");
 }
 
 }  // namespace

@@ -109,7 +109,8 @@ void expect_stable_sort(int64_t length, Key mask) {
 
 TEST(SortTest, GivesTheFirstPositionsOfAStableSort) {
   for (const int64_t length : {0, 1, 2, 31, 64, 65, 700, 5000}) {
-    for (const uint64_t mask : {uint64_t{0}, ~uint64_t{0x3000'0001}, ~uint64_t{0}}) {
+    for (const uint64_t mask :
+         {uint64_t{0}, ~uint64_t{0x3000'0001}, ~uint64_t{0x4100'0000'0f00'0303}, ~uint64_t{0}}) {
       expect_stable_sort<uint32_t>(length, mask);
       expect_stable_sort<uint64_t>(length, mask);
     }

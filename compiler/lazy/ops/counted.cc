@@ -67,9 +67,19 @@ constexpr Recipe kMaskedScatter = checking("masked_scatter", build_masked_scatte
 constexpr Recipe kRepeatSources = checking("repeat_interleave", build_repeat_sources);
 constexpr Recipe kBins = checking("bincount", build_range_check);
 
+// Takes vectors. Long ones go a piece at a time, since a piece needs a temporary of its own length.
 Tensor compressed(const char* op, const Tensor& x, const Tensor& mask) {
+  constexpr int64_t kLongestPiece = int64_t{1} << 24;
+  if (surely_less(kLongestPiece, x.sym_numel()) && !is_tracing()) {
+    std::vector<Tensor> pieces;
+    for (int64_t start = 0; start < x.numel(); start += kLongestPiece) {
+      const auto piece = [&](const Tensor& whole) { return whole.slice(0, start, start + kLongestPiece); };
+      eval({pieces.emplace_back(compressed(op, piece(x), piece(mask)))});
+    }
+    return cat(pieces);
+  }
   const Size count = evaluated_size(op, mask.sum());
-  return record(kCompress, x.dtype(), count, {.operands = {x.flatten(), mask.flatten()}, .sizes = {count}});
+  return record(kCompress, x.dtype(), count, {.operands = {x, mask}, .sizes = {count}});
 }
 
 }  // namespace
@@ -77,18 +87,19 @@ Tensor compressed(const char* op, const Tensor& x, const Tensor& mask) {
 Tensor Tensor::masked_select(const Tensor& mask) const {
   require_mask("masked_select", mask);
   const std::vector<Tensor> both = broadcast_tensors({*this, mask});
-  return compressed("masked_select", both[0], both[1]);
+  return compressed("masked_select", both[0].flatten(), both[1].flatten());
 }
 
 std::vector<Tensor> Tensor::nonzero_numpy() const {
-  Tensor rest = compressed("nonzero", arange(sym_numel()), to(kBool));
+  Tensor rest =
+      compressed("nonzero", arange(sym_numel(), position_dtype(sym_numel().index())), to(kBool).flatten());
   std::vector<Tensor> coordinates(std::max<int64_t>(dim(), 1));
   for (int64_t d = dim() - 1; d > 0; --d) {
     const int64_t length = std::max<int64_t>(size(d), 1);
-    coordinates[d] = rest.fmod(length);
+    coordinates[d] = rest.fmod(length).to(kInt64);
     rest = rest.div(length, "trunc");
   }
-  coordinates[0] = rest;
+  coordinates[0] = rest.to(kInt64);
   return coordinates;
 }
 

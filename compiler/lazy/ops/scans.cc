@@ -27,23 +27,21 @@ Handle build_logcumsumexp(const Inputs& in) {
 }
 
 // The last of a tie wins, and NaN beats all.
-template <ir::Op kAtLeastAsGood>
+template <Combiner kCombiner>
 Handle build_running_position(const Inputs& in) {
-  const Handle x = at_least_1d(in.operands[0]);
-  const auto combine = [](const Handles& best, const Handles& next) {
-    const Handle wins = is_nan(next[0]) | ir::elementwise(kAtLeastAsGood, {next[0], best[0]});
-    return Handles{ir::select(wins, next[0], best[0]), ir::select(wins, next[1], best[1])};
-  };
+  const Handle x = widened(at_least_1d(in.operands[0]));
   const int64_t dim = in.attributes[0];
-  return scan_result(in, ir::scan({x, positions(in.builder, x.shape(), dim)}, dim, combine)[1], kInt64);
+  const Handle wins = is_nan(x) | ir::eq(x, ir::scan(x, dim, kCombiner));
+  const Handle winners = ir::select(wins, positions(in.builder, x.shape(), dim), 0);
+  return scan_result(in, ir::scan(winners, dim, Combiner::kMax), kInt64);
 }
 
 constexpr Recipe kCumsum{.name = "cumsum", .build = build_scan<Combiner::kAdd>};
 constexpr Recipe kCumprod{.name = "cumprod", .build = build_scan<Combiner::kMul>};
 constexpr Recipe kCummax{.name = "cummax", .build = build_scan<Combiner::kMax>};
 constexpr Recipe kCummin{.name = "cummin", .build = build_scan<Combiner::kMin>};
-constexpr Recipe kCummaxPosition{.name = "cummax_position", .build = build_running_position<ir::Op::kGe>};
-constexpr Recipe kCumminPosition{.name = "cummin_position", .build = build_running_position<ir::Op::kLe>};
+constexpr Recipe kCummaxPosition{.name = "cummax_position", .build = build_running_position<Combiner::kMax>};
+constexpr Recipe kCumminPosition{.name = "cummin_position", .build = build_running_position<Combiner::kMin>};
 constexpr Recipe kLogcumsumexp{.name = "logcumsumexp", .build = build_logcumsumexp};
 
 Tensor scanned(const Recipe& recipe, DType dtype, const Tensor& x, int64_t dim) {

@@ -24,6 +24,11 @@ Handles build_first(const Inputs& in) {
   return {ir::torch_gather(x, order, dim), ir::convert(order, kInt64)};
 }
 
+// The attribute is the dim, and the size is k.
+Handle build_kth(const Inputs& in) {
+  return ir::convert(ir::kth_position(in.operands[0], in.attributes[0], in.sizes[0]), kInt64);
+}
+
 // The attributes are the dtype to compare in and the side.
 Handle build_searchsorted(const Inputs& in) {
   const auto dtype = static_cast<DType>(in.attributes[0]);
@@ -33,14 +38,19 @@ Handle build_searchsorted(const Inputs& in) {
 }
 
 constexpr Recipe kSort{.name = "sort", .build_several = build_first};
+constexpr Recipe kKth{.name = "kthvalue", .build = build_kth};
 constexpr Recipe kSearchsorted{.name = "searchsorted", .build = build_searchsorted};
 
-TensorPair first_in_order(const char* op, const Tensor& x, Size count, int64_t dim, bool descending) {
-  dim = wrap_dim(op, dim, x.dim());
+void require_count(const char* op, const Tensor& x, Size count, int64_t dim) {
   if (!require_less_equal(op, 0, count) || !require_less_equal(op, count, extent(x, dim))) {
     fail("%s: k is %s, but dim %d of %s has %s elements", op, count.to_string(), dim, type_string(x),
          extent(x, dim).to_string());
   }
+}
+
+TensorPair first_in_order(const char* op, const Tensor& x, Size count, int64_t dim, bool descending) {
+  dim = wrap_dim(op, dim, x.dim());
+  require_count(op, x, count, dim);
   const std::vector<Tensor> results =
       record_several(kSort, {.operands = {x}, .attributes = {dim, descending}, .sizes = {count}});
   return {results[0], results[1]};
@@ -56,8 +66,12 @@ TensorPair elements_at(const Tensor& x, int64_t dim, const Tensor& position, boo
 Tensor position_of_kth(const char* op, const Tensor& x, Size k, int64_t dim) {
   require_elements(op, x, dim_set(op, dim, x.dim()));
   if (surely_less(k, 1)) fail("%s: k counts from 1, but is %s", op, k.to_string());
-  const Tensor order = std::get<1>(first_in_order(op, x, k, dim, /*descending=*/false));
-  return x.dim() == 0 ? order : order.narrow(dim, k - 1, 1);
+  dim = wrap_dim(op, dim, x.dim());
+  require_count(op, x, k, dim);
+  if (x.dim() == 0) return zeros({}, kInt64);
+  Sizes shape = x.sym_sizes().copy();
+  shape[dim] = 1;
+  return record(kKth, kInt64, shape, {.operands = {x}, .attributes = {dim}, .sizes = {k}});
 }
 
 }  // namespace
@@ -86,6 +100,7 @@ TensorPair Tensor::kthvalue(Size k, int64_t dim, bool keepdim) const {
 TensorPair Tensor::median(int64_t dim, bool keepdim) const {
   const Size count = extent(*this, wrap_dim("median", dim, this->dim()));
   const Tensor middle = position_of_kth("median", *this, floor_div(count + 1, 2), dim);
+  if (!is_floating_point()) return elements_at(*this, dim, middle, keepdim);
   // A NaN is the median of its row, and argmax finds the first.
   const Tensor has_nan = isnan().any(dim, /*keepdim=*/true);
   return elements_at(*this, dim, lazuli::where(has_nan, argmax(dim, /*keepdim=*/true), middle), keepdim);

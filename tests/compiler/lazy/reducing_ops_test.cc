@@ -198,5 +198,25 @@ TEST(RandomTest, PermutationsAndErrors) {
   EXPECT_REFUSED(zeros({1}).expand({2}).uniform_(), "uniform_");
 }
 
+TEST(OrderTest, TheKthValueOfALongRowIsThatOfAStableSort) {
+  const Tensor waves = (counting({3, 150}) * 1.7).sin() * 40;
+  for (const DType dtype : {kFloat64, kBFloat16, kInt64, kUInt8}) {
+    const Tensor x =
+        is_float(dtype) ? waves.masked_fill(waves > 38, kNan).to(dtype) : waves.to(kInt64).to(dtype);
+    const Tensor order = x.argsort(1);
+    for (const int64_t k : {1, 2, 75, 149, 150}) {
+      EXPECT_EQ(std::get<1>(x.t().kthvalue(k, 0)).to_vector<int64_t>(),
+                order.select(1, k - 1).to_vector<int64_t>())
+          << name_of(dtype) << " " << k;
+    }
+  }
+}
+
+TEST(OrderTest, ARunningExtremeStaysWithTheLatestNan) {
+  const Tensor x = tensor({-0.0, 0.0, kNan, 9.0, kNan, 1.0});
+  EXPECT_THAT(std::get<1>(x.cummax(0)), is_longs({0, 1, 2, 2, 4, 4}));
+  EXPECT_THAT(std::get<1>(x.cummin(0)), is_longs({0, 1, 2, 2, 4, 4}));
+}
+
 }  // namespace
 }  // namespace lazuli::test
