@@ -16,21 +16,21 @@ Term round_to_bfloat16(Term x) {
   return (nan_where(is_nan(x), rounded).bits() & ~0xffff).as_float();
 }
 
-// Truncates an f64 to f32, and sets the last bit if that loses any: rounding this again to fewer bits gives
-// what one rounding would.
-Term narrow_to_odd(Term x) {
-  const Term nearest = x.resize_float(32);
-  const Term back = abs(nearest.resize_float(64));
-  const Term magnitude = abs(x);
-  const Term truncated = nearest.bits() - (back > magnitude).resize_integer(32, false);
-  return (truncated | (back != magnitude).resize_integer(32, false)).as_float();
+// Clears the low bits, and sets the one above them if any was set: rounding the result to fewer bits gives
+// what rounding the original would.
+Term round_to_odd(Term bits, int dropped) {
+  const Term low = bits.integer((uint64_t{1} << dropped) - 1);
+  return (bits | ((bits & low) + low)) & ~low;
 }
+
+// An f32 that rounds to f16 and bf16 as the f64 does. Its 13 bits are two more than f16 has, and f32 holds
+// them exactly down to sizes that round to 0.
+Term narrow_to_odd(Term x) { return round_to_odd(x.bits(), 53 - 13).as_float().resize_float(32); }
 
 // The same from an integer to f64.
 Term widen_to_odd(Term x, bool is_signed) {
   if (x.width() < 64) return integer_to_float(x, is_signed, 64);
-  constexpr int kLowBits = 0x7ff;
-  const Term sticky = (x | ((x & kLowBits) + kLowBits)) & ~kLowBits;
+  const Term sticky = round_to_odd(x, 64 - 53);
   const Term is_large = abs(integer_to_float(x, is_signed, 64)) >= 0x1p53;
   return integer_to_float(select(is_large, sticky, x), is_signed, 64);
 }
@@ -48,16 +48,16 @@ Term saturate(Term x, DType to) {
   const int width = bit_width(to);
   const double end = std::ldexp(1, is_signed(to) ? width - 1 : width);
   const double lowest = is_signed(to) ? -end : 0;
-  const Term floored = at_least(x.number(lowest), x);  // NaN becomes `lowest`.
-  const Term result = [&] {
-    if (width < 32)
-      return truncate_to_integer(at_most(floored, end - 1), true, 32).resize_integer(width, true);
-    // Lanes that overflow are never selected.
-    const Term truncated = truncate_to_integer(floored, is_signed(to), width);
-    const Term highest = truncated.integer(Scalar::highest(to).bits());
-    return select(x >= end, highest, truncated);
-  }();
-  return is_signed(to) ? select(is_nan(x), 0.0, result) : result;
+  // An unsigned result needs no test for NaN, which this turns into `lowest`.
+  const Term floored = at_least(x.number(lowest), is_signed(to) ? select(is_nan(x), 0.0, x) : x);
+  if (width < 32) {
+    const Term whole = truncate_to_integer(at_most(floored, end - 1), true, 32);
+    // The clamp is idle, but lets LLVM narrow the lanes with a saturating pack rather than shuffles.
+    return at_most(at_least(whole, lowest), end - 1).resize_integer(width, true);
+  }
+  // Lanes that overflow are never selected.
+  const Term truncated = truncate_to_integer(floored, is_signed(to), width);
+  return select(x >= end, truncated.integer(Scalar::highest(to).bits()), truncated);
 }
 
 }  // namespace

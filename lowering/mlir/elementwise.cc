@@ -96,13 +96,15 @@ Term math_function(const plan::Target& target, Op op, llvm::ArrayRef<Term> opera
   return call_library();
 }
 
+// Zero where an i64 is short.
+Term bits_beyond_short(Term x) { return (x + kShortIntegerLimit) & (-2 * kShortIntegerLimit); }
+
 // Most i64s are short enough for f64 to divide them exactly.
 Term quotient_of_i64(Term x, Term y) {
   const Term dividend = short_integer_to_f64(x);
   const Term fast = truncate_to_short_integer(dividend / short_integer_to_f64(y));
-  const Term raised = x + kShortIntegerLimit;
-  const Term high_bits = (raised | (y + kShortIntegerLimit)) & (-2 * kShortIntegerLimit);
-  return select_rarely(high_bits != 0.0, [&] { return x / y; }, fast);
+  const Term high_bits = bits_beyond_short(x);
+  return select_rarely((high_bits | bits_beyond_short(y)) != 0.0, [&] { return x / y; }, fast);
 }
 
 // x / y, but x where that would trap.
@@ -139,11 +141,15 @@ Term shift(Op op, Term x, Term count) {
   return select(less(count, last_bit, kUInt64, /*or_equal=*/true), shifted, zero);
 }
 
-// AVX2 converts floats to i64 one lane at a time.
+// AVX2 converts between floats and i64 one lane at a time.
 Term convert_for(const plan::Target& target, Term x, DType from, DType to) {
   const auto in_general = [&] { return convert(x, from, to); };
-  const bool lacks_instruction = target.has("avx2") && !target.has("avx512dq");
-  if (!is_float(from) || to != kInt64 || x.lanes() == 1 || !lacks_instruction) return in_general();
+  const bool lacks_instruction = x.lanes() > 1 && target.has("avx2") && !target.has("avx512dq");
+  if (lacks_instruction && from == kInt64 && is_float(to)) {
+    const Term fast = convert(short_integer_to_f64(x), kFloat64, to);
+    return select_rarely(bits_beyond_short(x) != 0.0, in_general, fast);
+  }
+  if (!lacks_instruction || !is_float(from) || to != kInt64) return in_general();
   const Term is_short = abs(x) < kShortIntegerLimit;
   const Term fast = truncate_to_short_integer(x.resize_float(64));
   return select_rarely(~is_short, in_general, fast);
@@ -173,6 +179,8 @@ Term elementwise(const plan::Target& target, Op op, DType dtype, DType result_dt
     case kNeg:
       return -x;
     case kAbs:
+      // As an integer op, LLVM can do it on the 16 stored bits.
+      if (dtype == kBFloat16) return (x.bits() & INT32_MAX).as_float();
       if (floats) return abs(x);
       return has_sign ? at_least(x, -x) : x;
     case kSign:

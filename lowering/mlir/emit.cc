@@ -21,6 +21,7 @@ using Home = plan::BufferInfo::Home;
 using plan::Step;
 
 constexpr int kAlignment = 64;
+constexpr int kLongestRun = 64;
 
 SymbolValues load_symbols(mlir::OpBuilder& builder, const plan::Plan& plan, mlir::Value list) {
   SymbolValues symbols;
@@ -133,6 +134,13 @@ class EntryEmitter {
     return read_fixed(word_at(builder_, field(offsetof(Call, buffers), pointer_), word), pointer_);
   }
 
+  mlir::Value address_of(const Step::Argument& argument) {
+    const mlir::Value start = address_of(argument.buffer);
+    if (argument.shift == 0) return start;
+    const mlir::Type element = storage_type(builder_, plan_.workspace.buffers[argument.buffer].dtype);
+    return advance(builder_, start, element, integer(builder_, argument.shift));
+  }
+
   // An integer or bool scalar, in 64 bits.
   Term scalar_in(plan::BufferId buffer) {
     const DType dtype = plan_.workspace.buffers[buffer].dtype;
@@ -152,17 +160,26 @@ class EntryEmitter {
     make<scf::YieldOp>(builder_);
   }
 
-  // All that follows a step that can fail runs only if none has.
+  // It is true, but LLVM cannot know.
+  Term opaque_truth() {
+    auto threads = make<LLVM::LoadOp>(builder_, i64_, field_address(offsetof(Call, threads)));
+    threads.setVolatile_(true);
+    return Term(builder_, threads) != 0.0;
+  }
+
+  // All that follows a step that can fail runs only if none has. A long run of steps is cut too, since LLVM's
+  // time is quadratic in the length of a basic block.
   void emit_block(const plan::Block& block) {
     auto step = block.steps.begin();
-    const auto emit_through_next_check = [&] {
-      while (step != block.steps.end()) {
+    const auto emit_run = [&] {
+      for (int count = 0; step != block.steps.end() && count < kLongestRun; ++count) {
         emit_step(*step);
         if (can_fail(*step++)) return;
       }
     };
-    emit_through_next_check();
-    while (step != block.steps.end()) emit_if(no_failure(), emit_through_next_check);
+    emit_run();
+    while (step != block.steps.end())
+      emit_if(can_fail(step[-1]) ? no_failure() : no_failure() & opaque_truth(), emit_run);
   }
 
   void emit_step(const Step& step) {
@@ -187,7 +204,7 @@ class EntryEmitter {
                         .scratch = field(offsetof(Call, scratch), pointer_),
                         .first_task = integer(builder_, 0),
                         .end_task = index(kernel.tasks)};
-    for (const plan::BufferId buffer : step.arguments) inputs.arguments.push_back(address_of(buffer));
+    for (const Step::Argument& argument : step.arguments) inputs.arguments.push_back(address_of(argument));
     if (kernel.module < 0) return emit_tasks(builder_, plan_.workspace, kernel, inputs);
 
     for (const ir::Index& symbol : kernel.symbols)

@@ -98,7 +98,7 @@ ValueEmitter::Placed ValueEmitter::pointer_at(plan::BufferId buffer, const Index
 std::vector<ValueEmitter::Placed> ValueEmitter::lane_pointers(plan::BufferId buffer, const Index& address,
                                                               int width, size_t scope) {
   const ir::AtomPtr lane = plan::lane_in(address);
-  const int count = lane ? static_cast<int>(std::min<int64_t>(lane->upper_bound, width - 1) + 1) : width;
+  const int count = lane ? plan::last_lane(*lane) + 1 : width;
   std::vector<Placed> pointers;
   if (const std::optional<Index> stride = plan::lane_stride(workspace_.exprs, address)) {
     for (int i = 0; i < count; ++i)

@@ -50,6 +50,20 @@ int64_t target_count(const ir::Node& node) {
              : 0;
 }
 
+std::span<const ir::Value> parts_of(const ir::Node& node) {
+  return node.op() == Op::kConcatenate ? node.operands()
+                                       : node.operands().first(node.op() == Op::kPad ? 1 : 0);
+}
+
+bool has_vanishing_part(const ir::Node& node) {
+  const auto surely_remains = [](const Index& part, const Index& whole) {
+    return part == whole || part.is_constant() || part.lower_bound() > 0;
+  };
+  return !std::ranges::all_of(parts_of(node), [&](const ir::Value& part) {
+    return std::ranges::equal(part.shape(), node.type().shape, surely_remains);
+  });
+}
+
 ExprList ElementBuilder::element(const ir::Node& node, const Shape& position) {
   const DType dtype = node.type().dtype;
   switch (node.op()) {

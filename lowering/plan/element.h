@@ -14,6 +14,11 @@ Index reduction_length(const ir::Node& node);
 // The operands, counted from the first, that the node's stage overwrites a copy of.
 int64_t target_count(const ir::Node& node);
 
+// The operands of a pad or concatenation that lie side by side in it.
+std::span<const ir::Value> parts_of(const ir::Node& node);
+// Whether one of those may be empty while the whole is not. No position is then safe to read it at.
+bool has_vanishing_part(const ir::Node& node);
+
 // Builds the expressions of nodes. What reading an operand means is up to the subclass.
 class ElementBuilder {
  public:
@@ -24,6 +29,10 @@ class ElementBuilder {
   ExprList element(const ir::Node& node, const Shape& position);
   // The step that stores a node of any kind but the control ops and sort, in `buffers`.
   Step store(const ir::Node& node, std::span<const BufferId> buffers);
+  // The stage that fills a pad's whole result with its padding.
+  Stage fill(const ir::Node& pad, BufferId buffer);
+  // The update that writes one part of a pad or concatenation, whose first element goes to `start`.
+  Stage place(const ir::Node& node, const ir::Value& part, const Shape& start, BufferId buffer);
 
  protected:
   virtual ExprRef read(const ir::Value& value, const Shape& position) = 0;

@@ -47,6 +47,35 @@ Step ElementBuilder::store(const ir::Node& node, std::span<const BufferId> buffe
   return kernel_step(std::move(stage));
 }
 
+Stage ElementBuilder::fill(const ir::Node& pad, BufferId buffer) {
+  open_stage(Stage::Kind::kMap, pad.type().shape);
+  Stage stage{.loops = loops_};
+  stage.writes.push_back({buffer, flatten(stage.loops), read(pad.operand(1), {})});
+  return stage;
+}
+
+Stage ElementBuilder::place(const ir::Node& node, const ir::Value& part, const Shape& start,
+                            BufferId buffer) {
+  const Shape& whole = node.type().shape;
+  const auto step = [&](size_t d) { return node.op() == Op::kPad ? node.ints(Attr::kInterior)[d] + 1 : 1; };
+  Shape skipped(whole.size(), 0);
+  Shape kept = part.shape();
+  // Negative padding cuts elements off.
+  for (size_t d = 0; node.op() == Op::kPad && d < whole.size(); ++d) {
+    skipped[d] = max(ceil_div(-start[d], step(d)), 0);
+    kept[d] = max(min(kept[d], ceil_div(whole[d] - start[d], step(d))) - skipped[d], 0);
+  }
+  Shape source = open_stage(Stage::Kind::kUpdate, kept);
+  Stage stage{.kind = Stage::Kind::kUpdate, .loops = loops_};
+  Shape target;
+  for (size_t d = 0; d < whole.size(); ++d) {
+    source[d] += skipped[d];
+    target.push_back(start[d] + source[d] * step(d));
+  }
+  if (product(kept) != 0) stage.writes.push_back({buffer, flatten(target, whole), read(part, source)});
+  return stage;
+}
+
 Step ElementBuilder::update(const ir::Node& node, BufferId buffer) {
   const Shape& whole = node.type().shape;
   const Shape& sizes = node.operand(1).shape();

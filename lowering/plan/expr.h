@@ -34,6 +34,10 @@ inline bool is_data(const Atom& leaf) { return leaf.id >= kFirstData; }
 inline bool is_lane(const Atom& leaf) { return leaf.id >= kFirstLane && !is_data(leaf); }
 inline int lane_width(const Atom& lane) { return static_cast<int>(lane.id - kFirstLane); }
 inline Index lane_count(const Atom& lane) { return lane.second + 1; }
+// The last lane that may be in use. The atom's own bound can be far looser.
+inline int last_lane(const Atom& lane) {
+  return static_cast<int>(std::min<int64_t>(lane.upper_bound, lane_width(lane) - 1));
+}
 // The lane number of a vector of `width` lanes, of which the first `count` are in use.
 Index lanes(int width, const Index& count);
 

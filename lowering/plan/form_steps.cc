@@ -90,11 +90,31 @@ class StepBuilder : ElementBuilder {
   void add_kernel(const ir::Node& node, const std::vector<BufferId>& results) {
     if (node.type().element_count() == 0) return;
     elements_.clear();
+    if (has_vanishing_part(node)) return add_parts(node, results.front());
     Step step = store(node, results);
     for (int64_t i = 0; i < target_count(node); ++i)
       step.seeds.push_back({results[i], buffer_of(node.operand(i))});
     if (extent_of(step.stages.front().loops) == 0) step.stages.front().writes.clear();
     block.steps.push_back(std::move(step));
+  }
+
+  // Each part gets a stage of its own, which does not run when it is empty.
+  void add_parts(const ir::Node& node, BufferId result) {
+    const auto new_version = [&] {
+      return workspace_.new_buffer(node.type().dtype, node.type().element_count(),
+                                   "it is filled part by part");
+    };
+    const bool is_pad = node.op() == Op::kPad;
+    BufferId before = new_version();
+    if (is_pad) block.steps.push_back(kernel_step(fill(node, before)));
+    Shape start = is_pad ? node.indices(ir::Attr::kLow) : Shape(node.type().rank(), 0);
+    for (const ir::Value& part : parts_of(node)) {
+      const BufferId after = &part == &parts_of(node).back() ? result : new_version();
+      elements_.clear();
+      block.steps.emplace_back(kernel_step(place(node, part, start, after))).seeds = {{after, before}};
+      before = after;
+      if (!is_pad) start[node.integer(ir::Attr::kDim)] += part.shape()[node.integer(ir::Attr::kDim)];
+    }
   }
 
   void add_check(const ir::Node& node) {

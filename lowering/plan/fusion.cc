@@ -25,7 +25,7 @@ struct Request {
   int depth;
 };
 
-bool has_guards(const ir::Node& node) { return node.op() == Op::kPad || node.op() == Op::kConcatenate; }
+bool has_guards(const ir::Node& node) { return !parts_of(node).empty(); }
 
 bool is_free(const ir::Node& node) {
   const ir::OpKind kind = ir::info(node.op()).kind;
@@ -210,12 +210,7 @@ class Chooser : ElementBuilder {
       const auto is_read = [&](const Loop& loop) {
         return exprs_.depends_on(request.position[d], loop.id());
       };
-      const auto may_be_empty = [&](const ir::Value& x) {
-        return !x.shape().empty() && !x.shape()[d].is_constant() && x.shape()[d].lower_bound() < 1;
-      };
-      if (splits > 1 || std::ranges::any_of(reduced, is_read) ||
-          std::ranges::any_of(node.operands(), may_be_empty))
-        return false;
+      if (splits > 1 || std::ranges::any_of(reduced, is_read)) return false;
     }
     return true;
   }
@@ -247,6 +242,7 @@ class Chooser : ElementBuilder {
     const Facts& known = facts(node);
     const auto any = [&](auto predicate) { return std::ranges::any_of(known.requests, predicate); };
     if (!can_inline(node)) return "it is computed as a whole";
+    if (has_vanishing_part(node)) return "a part of it may be empty";
     if (any([&](const Request& r) { return outlives_its_source(node, r); }))
       return "its source is overwritten";
     if (any([](const Request& r) { return r.depth > kDeepestExpression; })) return "its reader is too deep";
@@ -280,6 +276,12 @@ class Chooser : ElementBuilder {
   void visit(const ir::Node& node) {
     if (node.op() == Op::kCheck) {
       for (const ir::Value& operand : node.operands().subspan(1)) demand(operand, "a check reads it");
+    }
+    // What a reduction starts from could hold another, and their loops do not nest.
+    if (node.op() == Op::kReduce && needs_reduction_loop(node)) {
+      for (const ir::Value& initial : node.operands().subspan(node.types().size())) {
+        if (!initial.node->operands().empty()) demand(initial, "a reduction starts from it");
+      }
     }
     if (!stored.contains(&node)) {
       if (facts(node).requests.empty() && can_inline(node)) return;

@@ -63,6 +63,7 @@ class Scheduler {
   struct Uses {
     int64_t calls = 0;
     int loop_depth = 0;
+    Ints origins;  // Of the first step, whose code they all run.
   };
 
   void add_call(Step& step, int loop_depth) {
@@ -70,18 +71,21 @@ class Scheduler {
     KernelListing listing = list_kernel(workspace_, kernel);
     const auto [found, is_new] = numbers_.try_emplace(std::move(listing.text), plan_.kernels.size());
     step.number = static_cast<int>(found->second);
-    step.arguments = listing.arguments;
+
     ++plan_.info.kernel_count;
     if (is_new) {
-      kernel.arguments = std::move(listing.arguments);
+      kernel.arguments = listing.arguments;
       kernel.symbols = std::move(listing.symbols);
       kernel.size = listing.size;
       lay_out_scratch(kernel, listing.scratch);
       plan_.kernels.push_back(std::move(kernel));
-      uses_.emplace_back();
+      uses_.push_back({.origins = listing.origins});
     }
     Uses& uses = uses_[step.number];
-    uses = {uses.calls + 1, std::max(uses.loop_depth, loop_depth)};
+    ++uses.calls;
+    uses.loop_depth = std::max(uses.loop_depth, loop_depth);
+    for (size_t i = 0; i < listing.arguments.size(); ++i)
+      step.arguments.push_back({listing.arguments[i], listing.origins[i] - uses.origins[i]});
   }
 
   void lay_out_scratch(Kernel& kernel, std::span<const BufferId> buffers) {

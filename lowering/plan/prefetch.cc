@@ -71,7 +71,7 @@ class Prefetcher {
     if (bytes.upper_bound() <= workspace_.target.l2_bytes) return;
     const ir::AtomPtr lane = lane_in(address);
     const int64_t first = address.constant();
-    const Row access{buffer, address - Index(lane) - first, first, first + lane->upper_bound};
+    const Row access{buffer, address - Index(lane) - first, first, first + last_lane(*lane)};
     const auto is_near = [&](const Row& row) {
       return row.buffer == buffer && row.origin == access.origin && access.first <= row.last + 1 &&
              row.first <= access.last + 1;
@@ -129,6 +129,39 @@ class Prefetcher {
 };
 
 }  // namespace
+
+std::vector<Footprint> indexed_stretches(const Workspace& workspace, const Stage& stage, const Loop& loop,
+                                         std::span<const Loop> inside) {
+  std::vector<Footprint> stretches;
+  const auto add = [&](BufferId buffer, const Index& address) {
+    const auto with_data_at = [&](const Index Atom::* bound) {
+      return address.substitute(
+          [&](const Atom& leaf) { return is_data(leaf) ? std::optional(leaf.*bound) : std::nullopt; });
+    };
+    const Index origin = with_data_at(&Atom::first);
+    if (origin == address || workspace.buffers[buffer].bytes().upper_bound() <= workspace.target.l2_bytes)
+      return;
+    const Variables moving = workspace.exprs.variables_of(origin);
+    const auto is_open = [&](VariableId id) {
+      return std::ranges::count(stage.loops, id, &Loop::id) > std::ranges::count(inside, id, &Loop::id);
+    };
+    if (std::ranges::count(moving, loop.id()) == 0 || !std::ranges::all_of(moving, is_open)) return;
+    const int64_t line = kCacheLine / byte_width(workspace.buffers[buffer].dtype);
+    const int64_t most = workspace.target.l1_bytes / kCacheLine * line;
+    const Index run = with_data_at(&Atom::second) + 1 - origin;
+    const double lines = estimate(run) / static_cast<double>(line);
+    const bool is_known = std::ranges::any_of(stretches, [&](const Footprint& other) {
+      return other.buffer == buffer && (other.origin - origin).is_constant();
+    });
+    if (!is_known && workspace.exprs.variables_of(run).empty() && lines >= tuning::kFewestStretchLines &&
+        estimate(run) <= static_cast<double>(most) && lines <= trips_of(inside))
+      stretches.push_back({buffer, line, origin, min(run, most)});
+  };
+  for (const ExprRef load : stage.subexpressions(workspace.exprs, Expr::Kind::kLoad))
+    add(static_cast<BufferId>(load->number), load->index);
+  for (const Write& write : stage.writes) add(write.buffer, write.address);
+  return stretches;
+}
 
 void prefetch_indexed_rows(Workspace& workspace, Statements& body) { Prefetcher(workspace).visit(body, {}); }
 

@@ -19,7 +19,10 @@ std::string type_text(DType dtype, int width) {
 
 class KernelPrinter {
  public:
-  KernelPrinter(const Workspace& workspace, const Kernel& kernel) : workspace_(workspace) {
+  enum class Addresses : uint8_t { kAbsolute, kFromOrigin };
+
+  KernelPrinter(const Workspace& workspace, const Kernel& kernel, Addresses addresses)
+      : workspace_(workspace), addresses_(addresses) {
     const std::string task = text(kernel.task);
     line(StrCat(kernel.is_parallel ? "parallel " : "", "for ", task, " in 0 .. ", text(kernel.tasks)));
     print(kernel.body);
@@ -39,9 +42,16 @@ class KernelPrinter {
     return place;
   }
 
+  // An argument's origin is set where it is first named.
+  int64_t argument_number(BufferId buffer, int64_t origin) {
+    const int64_t number = place_in(listing.arguments, buffer);
+    if (number == std::ssize(listing.origins)) listing.origins.push_back(origin);
+    return number;
+  }
+
   std::string buffer_name(BufferId buffer) {
     const BufferInfo& info = workspace_.buffers[buffer];
-    if (info.home != Home::kScratch) return StrCat("arg", place_in(listing.arguments, buffer));
+    if (info.home != Home::kScratch) return StrCat("arg", argument_number(buffer, 0));
     const size_t known = listing.scratch.size();
     const std::string name = StrCat("scratch", place_in(listing.scratch, buffer));
     if (listing.scratch.size() == known) return name;
@@ -65,9 +75,13 @@ class KernelPrinter {
   }
 
   std::string element(BufferId buffer, const Index& address) {
+    const bool is_moved =
+        addresses_ == Addresses::kFromOrigin && workspace_.buffers[buffer].home != Home::kScratch;
+    const int64_t number = is_moved ? argument_number(buffer, address.constant()) : 0;
+    const int64_t origin = is_moved ? listing.origins[number] : 0;
     const std::string base = buffer_name(buffer);
     const bool is_gathered = !lane_stride(workspace_.exprs, address);
-    return StrCat(base, "[", text(address), "]", is_gathered ? lane_bits(address) : "");
+    return StrCat(base, "[", text(address - origin), "]", is_gathered ? lane_bits(address) : "");
   }
 
   static const char* lane_bits(const Index& index) {
@@ -171,6 +185,7 @@ class KernelPrinter {
   }
 
   const Workspace& workspace_;
+  Addresses addresses_;
   size_t depth_ = 1;
   absl::flat_hash_map<VariableId, size_t> variables_;
   absl::flat_hash_map<ExprRef, size_t> values_;
@@ -180,15 +195,21 @@ std::string buffer_list(std::span<const BufferId> buffers) {
   return absl::StrJoin(buffers, ", ", [](std::string* out, BufferId buffer) { StrAppend(out, "b", buffer); });
 }
 
+void append_argument(std::string* out, const Step::Argument& argument) {
+  StrAppend(out, "b", argument.buffer);
+  if (argument.shift != 0) StrAppend(out, argument.shift < 0 ? " - " : " + ", std::abs(argument.shift));
+}
+
 void print_block(const Block& block, const std::string& indent, std::vector<bool>& used, std::string& out) {
   for (const Step& step : block.steps) {
-    for (const BufferId buffer : step.arguments) used[buffer] = true;
+    for (const Step::Argument& argument : step.arguments) used[argument.buffer] = true;
     for (const BufferId buffer : step.operands) used[buffer] = true;
     if (step.kind == Step::Kind::kCheck) {
       StrAppend(&out, indent, "check ", buffer_list(step.operands), " \"", absl::CEscape(step.message),
                 "\"\n");
     } else if (step.blocks.empty()) {
-      StrAppend(&out, indent, "call kernel", step.number, "(", buffer_list(step.arguments), ")\n");
+      StrAppend(&out, indent, "call kernel", step.number, "(",
+                absl::StrJoin(step.arguments, ", ", append_argument), ")\n");
     }
     for (size_t i = 0; i < step.blocks.size(); ++i) {
       const std::string title = step.kind == Step::Kind::kCase
@@ -214,7 +235,7 @@ std::string home_text(const BufferInfo& buffer) {
 }  // namespace
 
 KernelListing list_kernel(const Workspace& workspace, const Kernel& kernel) {
-  return KernelPrinter(workspace, kernel).listing;
+  return KernelPrinter(workspace, kernel, KernelPrinter::Addresses::kFromOrigin).listing;
 }
 
 std::string print(const Plan& plan) {
@@ -227,7 +248,8 @@ std::string print(const Plan& plan) {
       StrAppend(&out, "  # scratch", i, " holds ", plan.workspace.buffers[kernel.scratch[i].first].reason,
                 "\n");
     }
-    StrAppend(&out, list_kernel(plan.workspace, kernel).text, "\n");
+    StrAppend(&out, KernelPrinter(plan.workspace, kernel, KernelPrinter::Addresses::kAbsolute).listing.text,
+              "\n");
   }
   std::vector<bool> used(plan.workspace.buffers.size());
   std::string steps;

@@ -4,10 +4,12 @@
 
 namespace lazuli::plan {
 
-// A kernel as text, with names by order of appearance: equal text means equal code.
+// A kernel as text, with names by order of appearance, and addresses that count from each argument's first
+// access. Equal text means equal code, once the arguments are moved by the differences of their origins.
 struct KernelListing {
   std::string text;
   std::vector<BufferId> arguments;
+  Ints origins;  // For each argument, in elements.
   std::vector<BufferId> scratch;
   std::vector<Index> symbols;
   int64_t size = 0;

@@ -37,11 +37,14 @@ void scatter_in_batches(Workspace& workspace, const Stage& stage, const Loop& lo
   entry.ordered = true;
   Stage apply{.kind = Stage::Kind::kScatter, .loops = {entry}, .fold = stage.fold};
   if (stage.condition) apply.condition = exprs.apply(Op::kGe, {address, exprs.constant(0, dtype)});
-  for (const Write& write : stage.writes)
-    apply.writes.push_back({write.buffer, exprs.data(address, 0, last), keep(write.value)});
-
   Rewriter to_entry(exprs);
-  compute.rewrite(to_entry.bind(loop.id(), batch.variable + entry.variable));
+  to_entry.bind(loop.id(), batch.variable + entry.variable);
+  for (const Write& write : stage.writes) {
+    const bool is_at_hand = write.value->operands.empty();
+    apply.writes.push_back(
+        {write.buffer, exprs.data(address, 0, last), is_at_hand ? to_entry(write.value) : keep(write.value)});
+  }
+  compute.rewrite(to_entry);
   for (const Stage& part : {compute, apply})
     lower_stage(workspace, part, choose_schedule(workspace, part), batch.body);
   out.emplace_back(std::move(batch));

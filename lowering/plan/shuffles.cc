@@ -1,7 +1,6 @@
 #include "lazuli/lowering/plan/shuffles.h"
 
 #include <algorithm>
-#include <array>
 #include <map>
 
 #include "lazuli/lowering/plan/fold.h"
@@ -10,9 +9,9 @@
 namespace lazuli::plan {
 namespace {
 
-// Shuffles within groups of this many lanes are the cheap ones.
-constexpr int kGroup = 4;
-using Quad = std::array<ExprRef, kTransposedRun>;
+// Shuffles within groups of this many bytes are the cheap ones.
+constexpr int kGroupBytes = 16;
+constexpr int kGroup = kGroupBytes / 4;  // In lanes of f32.
 
 std::vector<int> mask_of(int width, absl::FunctionRef<int(int)> source) {
   std::vector<int> mask(width);
@@ -27,18 +26,36 @@ ExprList shuffle_each(Exprs& exprs, const ExprList& a, const ExprList& b, int wi
   return results;
 }
 
-// Transposes the 4 x 4 block in each group of lanes.
-Quad transpose(Exprs& exprs, const Quad& rows, int width) {
+// `count` lanes of a and b side by side, from `first` on.
+ExprRef take_lanes(Exprs& exprs, ExprRef a, ExprRef b, int width, int first, int count) {
+  return exprs.shuffle(a, b, width, mask_of(count, [&](int lane) { return first + lane; }));
+}
+
+// Transposes the square block in each group of as many lanes as there are rows.
+ExprList transpose(Exprs& exprs, ExprList rows, int width) {
+  const int side = static_cast<int>(rows.size());
   const auto zip = [&](ExprRef a, ExprRef b, int half) {
     return exprs.shuffle(a, b, width, mask_of(width, [&](int lane) {
-                           return lane % 2 * width + lane / kGroup * kGroup + half * 2 + lane % kGroup / 2;
+                           return lane % 2 * width + lane / side * side + (half * side + lane % side) / 2;
                          }));
   };
-  const auto step = [&](const Quad& x) {
-    return Quad{zip(x[0], x[2], 0), zip(x[0], x[2], 1), zip(x[1], x[3], 0), zip(x[1], x[3], 1)};
-  };
-  return step(step(rows));
+  for (int done = 1; done < side; done *= 2) {
+    ExprList zipped;
+    for (int i = 0; i < side; ++i) zipped.push_back(zip(rows[i / 2], rows[(i + side) / 2], i % 2));
+    rows = std::move(zipped);
+  }
+  return rows;
 }
+
+// Bools and halves shuffle faster as the integers that are stored than as they are held in registers.
+DType stored_as(DType dtype) { return dtype == kBool ? kUInt8 : is_half(dtype) ? kUInt16 : dtype; }
+
+ExprRef reinterpret(Exprs& exprs, ExprRef value, DType dtype) {
+  if (value->dtype == dtype) return value;
+  return exprs.apply(byte_width(dtype) == 1 ? Op::kConvert : Op::kBitcast, {value}, dtype);
+}
+
+int shortest_side(DType dtype) { return std::min(kTransposedRun, kGroupBytes / byte_width(dtype)); }
 
 // Accesses to one buffer whose lanes are a fixed stride apart, and which differ by constants.
 template <typename Member>
@@ -57,9 +74,17 @@ struct Family {
   bool has_run(int64_t offset, int64_t length) const {
     return std::distance(members.lower_bound(offset), members.lower_bound(offset + length)) == length;
   }
+  // Of the largest block that can be transposed from `offset` on; 0 if there is none.
+  int side_at(int64_t offset, DType dtype) const {
+    for (int side = std::min(kGroupBytes / byte_width(dtype), width()); side >= shortest_side(dtype);
+         side /= 2) {
+      if (has_run(offset, side)) return side;
+    }
+    return 0;
+  }
   // An idle lane stands in for the last one in use.
-  Index run_address(int64_t offset, int number) const {
-    return origin + offset + stride * min(number, lane->second) + lanes(kTransposedRun, kTransposedRun);
+  Index run_address(int64_t offset, int number, int side) const {
+    return origin + offset + stride * min(number, lane->second) + lanes(side, side);
   }
 };
 
@@ -89,49 +114,51 @@ void load_and_deal(Exprs& exprs, Family<ExprRef>& family, Rewriter& rewriter) {
   const auto start = [&](int vector) { return std::min(vector * width, last_start); };
   ExprList vectors;
   for (int i = 0; i * width < last_start + width; ++i) {
-    vectors.push_back(
-        exprs.load(family.buffer, first_load->dtype, family.origin + first + start(i) + Index(family.lane)));
+    vectors.push_back(exprs.load(family.buffer, stored_as(first_load->dtype),
+                                 family.origin + first + start(i) + Index(family.lane)));
   }
   for (auto member = family.members.begin(); member != end; member = family.members.erase(member)) {
-    rewriter.replace(member->second, collect_lanes(exprs, vectors, width, [&](int lane) {
-                       const int element = lane * stride + static_cast<int>(member->first - first);
-                       return std::pair(element / width, element - start(element / width));
-                     }));
+    const ExprRef dealt = collect_lanes(exprs, vectors, width, [&](int lane) {
+      const int element = lane * stride + static_cast<int>(member->first - first);
+      return std::pair(element / width, element - start(element / width));
+    });
+    rewriter.replace(member->second, reinterpret(exprs, dealt, first_load->dtype));
   }
 }
 
-void load_and_transpose(Exprs& exprs, const Family<ExprRef>& family, int64_t offset, Rewriter& rewriter) {
-  Quad rows;
-  for (int row = 0; row < kTransposedRun; ++row) {
+void load_and_transpose(Exprs& exprs, const Family<ExprRef>& family, int64_t offset, int side,
+                        Rewriter& rewriter) {
+  const DType dtype = family.members.at(offset)->dtype;
+  ExprList rows;
+  for (int row = 0; row < side; ++row) {
     ExprList parts;
-    for (int lane = row; lane < family.width(); lane += kGroup) {
-      parts.push_back(
-          exprs.load(family.buffer, family.members.at(offset)->dtype, family.run_address(offset, lane)));
-    }
-    for (int width = kGroup; parts.size() > 1; width *= 2) {
-      for (size_t i = 0; i < parts.size() / 2; ++i) {
-        parts[i] = exprs.shuffle(parts[2 * i], parts[2 * i + 1], width,
-                                 mask_of(2 * width, [](int lane) { return lane; }));
-      }
+    for (int lane = row; lane < family.width(); lane += side)
+      parts.push_back(exprs.load(family.buffer, stored_as(dtype), family.run_address(offset, lane, side)));
+    for (int width = side; parts.size() > 1; width *= 2) {
+      for (size_t i = 0; i < parts.size() / 2; ++i)
+        parts[i] = take_lanes(exprs, parts[2 * i], parts[2 * i + 1], width, 0, 2 * width);
       parts.resize(parts.size() / 2);
     }
-    rows[row] = parts.front();
+    rows.push_back(parts.front());
   }
-  for (const ExprRef column : transpose(exprs, rows, family.width()))
-    rewriter.replace(family.members.at(offset++), column);
+  for (const ExprRef column : transpose(exprs, std::move(rows), family.width()))
+    rewriter.replace(family.members.at(offset++), reinterpret(exprs, column, dtype));
 }
 
 // Takes `count` members from the first on.
-ExprList take_values(Family<Write>& family, int64_t first, int64_t count) {
+ExprList take_values(Exprs& exprs, Family<Write>& family, int64_t first, int64_t count) {
   ExprList values;
-  for (int64_t i = 0; i < count; ++i) values.push_back(family.members.extract(first + i).mapped().value);
+  for (int64_t i = 0; i < count; ++i) {
+    const ExprRef value = family.members.extract(first + i).mapped().value;
+    values.push_back(reinterpret(exprs, value, stored_as(value->dtype)));
+  }
   return values;
 }
 
 void interleave_and_store(Exprs& exprs, Family<Write>& family, int64_t first, std::vector<Write>& out) {
   const auto stride = static_cast<int>(family.stride.constant());
   const int width = family.width();
-  const ExprList values = take_values(family, first, stride);
+  const ExprList values = take_values(exprs, family, first, stride);
   for (int start = 0; start < stride * width; start += width) {
     const ExprRef vector = collect_lanes(exprs, values, width, [&](int lane) {
       return std::pair((start + lane) % stride, (start + lane) / stride);
@@ -140,16 +167,14 @@ void interleave_and_store(Exprs& exprs, Family<Write>& family, int64_t first, st
   }
 }
 
-void transpose_and_store(Exprs& exprs, Family<Write>& family, int64_t first, std::vector<Write>& out) {
-  const ExprList values = take_values(family, first, kTransposedRun);
-  const Quad rows = transpose(exprs, {values[0], values[1], values[2], values[3]}, family.width());
+void transpose_and_store(Exprs& exprs, Family<Write>& family, int64_t first, int side,
+                         std::vector<Write>& out) {
+  const ExprList rows = transpose(exprs, take_values(exprs, family, first, side), family.width());
   // Idle lanes go first, so that the lane whose address they share overwrites them.
-  for (int lane = static_cast<int>(std::min<int64_t>(family.lane->upper_bound, family.width() - 1));
-       lane >= 0; --lane) {
-    const ExprRef row = rows[lane % kGroup];
-    const auto mask = mask_of(kTransposedRun, [&](int i) { return lane / kGroup * kGroup + i; });
-    out.push_back(
-        {family.buffer, family.run_address(first, lane), exprs.shuffle(row, row, family.width(), mask)});
+  for (int lane = last_lane(*family.lane); lane >= 0; --lane) {
+    const ExprRef row = rows[lane % side];
+    out.push_back({family.buffer, family.run_address(first, lane, side),
+                   take_lanes(exprs, row, row, family.width(), lane / side * side, side)});
   }
 }
 
@@ -180,12 +205,13 @@ Rewriter densify_loads(Exprs& exprs, std::span<const ExprRef> roots) {
       load_and_deal(exprs, family, rewriter);
     int64_t covered = INT64_MIN;
     for (const auto& [offset, load] : family.members) {
-      if (offset < covered || family.width() < kGroup) continue;
       // The end of a longer run overlaps the part before it.
-      for (int64_t first = offset; first > offset - kTransposedRun && offset >= covered; --first) {
-        if (!family.has_run(first, kTransposedRun)) continue;
-        load_and_transpose(exprs, family, first, rewriter);
-        covered = first + kTransposedRun;
+      for (int64_t first = offset; first > offset - shortest_side(load->dtype) && offset >= covered;
+           --first) {
+        const int side = family.side_at(first, load->dtype);
+        if (side == 0) continue;
+        load_and_transpose(exprs, family, first, side, rewriter);
+        covered = first + side;
       }
     }
   }
@@ -201,10 +227,11 @@ std::vector<Write> densify_stores(Exprs& exprs, const std::vector<Write>& writes
   for (Family<Write>& family : families) {
     while (!family.members.empty()) {
       const int64_t first = family.members.begin()->first;
+      const DType dtype = family.members.begin()->second.value->dtype;
       if (family.has_short_stride() && family.is_full() && family.has_run(first, family.stride.constant())) {
         interleave_and_store(exprs, family, first, out);
-      } else if (family.width() >= kGroup && family.has_run(first, kTransposedRun)) {
-        transpose_and_store(exprs, family, first, out);
+      } else if (const int side = family.side_at(first, dtype); side > 0) {
+        transpose_and_store(exprs, family, first, side, out);
       } else {
         out.push_back(family.members.extract(first).mapped());
       }

@@ -107,6 +107,12 @@ struct Step {
     BufferId base;
   };
 
+  // Steps that differ only in where they start share a kernel, and shift its pointers by some elements.
+  struct Argument {
+    BufferId buffer;
+    int64_t shift;
+  };
+
   Kind kind = Kind::kKernel;
   std::vector<Stage> stages;
   int shared_loops = 0;
@@ -121,7 +127,7 @@ struct Step {
 
   // Set by scheduling.
   int number = 0;  // Of the kernel or the check.
-  std::vector<BufferId> arguments;
+  std::vector<Argument> arguments;
 
   // With repeats, and without the seeds' bases.
   std::vector<BufferId> reads(const Exprs& exprs) const;

@@ -8,6 +8,7 @@
 #include "lazuli/lowering/plan/joined_rows.h"
 #include "lazuli/lowering/plan/loops.h"
 #include "lazuli/lowering/plan/panels.h"
+#include "lazuli/lowering/plan/prefetch.h"
 #include "lazuli/lowering/plan/reduction_loops.h"
 #include "lazuli/lowering/plan/scatter_batches.h"
 #include "lazuli/lowering/plan/shuffles.h"
@@ -73,8 +74,19 @@ class StageNest {
               repeats ? Remainder::kRepeat : Remainder::kNarrow, none, out,
               [&](const Turn& turn, Accumulators&, Statements& body) {
                 turns_[i] = turn;
+                if (!is_innermost && tile.size() == 1) fetch_next_stretches(stage, depth, body);
                 descend(stage, depth + 1, body);
               });
+  }
+
+  void fetch_next_stretches(const Stage& stage, size_t depth, Statements& out) {
+    const size_t i = schedule_.order[depth];
+    std::vector<Loop> inside;
+    for (const size_t j : std::span(schedule_.order).subspan(depth + 1)) inside.push_back(stage.loops[j]);
+    for (Footprint& stretch : indexed_stretches(workspace_, stage, stage.loops[i], inside)) {
+      stretch.origin = at_first_point(stage, depth).bind(stage.loops[i].id(), turns_[i].end)(stretch.origin);
+      out.push_back(stretch.fetch_part(exprs_, 0, 1));
+    }
   }
 
   // The tiles that use the panels take turns to fetch the next ones, a few lines between stretches of work: a
@@ -114,7 +126,7 @@ class StageNest {
     size_t rows = 1;
     for (const size_t i : std::span(schedule_.order).first(depth)) rows *= turns_[i].points.size();
     Accumulators totals(rows, {nothing, tile.width});
-    const std::vector<int> last_lane(tile.width, tile.width - 1);
+    const std::vector<int> from_last_lane(tile.width, tile.width - 1);
     tile_loop(exprs_, stage.loops[scanned], tile, Remainder::kSameWidth, totals, out,
               [&](const Turn& turn, Accumulators& sums, Statements& body) {
                 turns_[scanned] = turn;
@@ -126,7 +138,7 @@ class StageNest {
                   const ExprList before = {sums[row].value};
                   part.writes[row].value = accumulate(exprs_, stage.fold, before, {running}).front();
                   sums[row].value = accumulate(exprs_, stage.fold, before,
-                                               {exprs_.shuffle(running, running, tile.width, last_lane)})
+                                               {exprs_.shuffle(running, running, tile.width, from_last_lane)})
                                         .front();
                 }
                 body.emplace_back(Store{densify_stores(exprs_, part.writes)});

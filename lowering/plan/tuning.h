@@ -116,6 +116,7 @@ inline constexpr double kFewestStraightenedUses = 128;
 inline constexpr double kPrefetchDistance = 2048;  // In bytes.
 // A loop shorter than this many distances would fetch too little ahead of its first rows.
 inline constexpr double kFewestPrefetchedRounds = 4;
+inline constexpr double kFewestStretchLines = 8;  // Shorter rows look like one stream to the hardware.
 // A contraction fetches this many lines of the next panel at a time, at least this many steps apart.
 inline constexpr double kLinesPerInterlude = 2;
 inline constexpr double kShortestStretch = 24;

@@ -176,8 +176,10 @@ class DescriptorWriter {
 
   llvm::Value* on_stack(llvm::ArrayRef<llvm::Value*> words) {
     llvm::Value* const list = builder_.CreateAlloca(builder_.getInt64Ty(), number(std::ssize(words)));
+    // Volatile, since LLVM's attempts to reorder these stores take quadratic time.
     for (size_t i = 0; i < words.size(); ++i)
-      builder_.CreateStore(words[i], builder_.CreateConstGEP1_64(builder_.getInt64Ty(), list, i));
+      builder_.CreateStore(words[i], builder_.CreateConstGEP1_64(builder_.getInt64Ty(), list, i),
+                           /*isVolatile=*/true);
     return list;
   }
 

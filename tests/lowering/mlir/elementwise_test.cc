@@ -140,6 +140,20 @@ TEST_P(ElementwiseTest, EveryConversionMatchesTheInterpreter) {
   }
 }
 
+// Rounding twice would take a value just beside a tie for the tie.
+TEST(ElementwiseNarrowingTest, AnF64RoundsOnceToAHalf) {
+  for (const DType half : {kFloat16, kBFloat16}) {
+    Scalars values;
+    for (uint64_t bits = 0; bits < 0x7f7f; bits += bits < 300 ? 1 : 37) {
+      const double tie =
+          (Scalar::from_bits(half, bits).to_double() + Scalar::from_bits(half, bits + 1).to_double()) / 2;
+      for (const double value : {std::nextafter(tie, 0.0), -tie, std::nextafter(tie, 1e300)})
+        values.emplace_back(value);
+    }
+    expect_matches_interpreter({.op = Op::kConvert, .dtype = kFloat64, .converts_to = half}, {values});
+  }
+}
+
 // A rounded quotient is wrong, if ever, just beside a multiple of the divisor.
 TEST(ElementwiseDivisionTest, IsExactBesideMultiplesOfAnySize) {
   std::mt19937_64 random(1);

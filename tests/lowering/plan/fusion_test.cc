@@ -1,4 +1,5 @@
 #include <absl/strings/str_format.h>
+#include <absl/strings/substitute.h>
 #include <gmock/gmock.h>
 
 #include "lazuli/tests/lowering/plan/trial.h"
@@ -115,6 +116,66 @@ TEST(FusionTest, EqualLayersShareOneKernel) {
     return %y)");
   EXPECT_EQ(trial.difference, "");
   EXPECT_EQ(trial.counts.kernels_run, 2);
+  EXPECT_THAT(trial.plan, testing::Not(HasSubstr("kernel1")));
+}
+
+TEST(FusionTest, AnEmptyPartIsNeverRead) {
+  const std::string text = R"(
+    symbol m
+    %x = parameter f32[m, 2000]
+    %row = parameter f32[1, 2000]
+    %seven = constant f32[] 7
+    %column = slice %x, starts=[0, 1999], shape=[m, 1]
+    %padded = pad %x, %seven, low=[2, -3], high=[1, 4], interior=[0, 1]
+    %joined = concatenate %x, %row, %x, 0
+    %thin = pad %column, %seven, low=[-1, 1], high=[3, 1]
+    return %padded, %joined, %thin)";
+  for (const int64_t m : {0, 1, 5}) EXPECT_EQ(try_graph(text, {{"m", m}}).difference, "");
+}
+
+TEST(FusionTest, ATailOfUnboundedLengthHasFewPrefetches) {
+  const auto plan = plan_of(R"(
+    symbol n in [2, inf]
+    %x = parameter i32[n, n]
+    %updates = parameter i32[24, n]
+    %one = parameter i32[1, 1]
+    %index = expand %one, [24, n]
+    %y = scatter %x, %updates, %index, dims=[1], along=[1, -1], combiner=max
+    return %y)",
+                            {.triple = "x86_64", .vector_bytes = 64});
+  EXPECT_LT(print(*plan).size(), 20'000);
+}
+
+TEST(FusionTest, AReductionMayStartFromAnother) {
+  for (const char* dims : {"[0, 1]", "[1]"}) {
+    const Trial trial = try_graph(absl::StrFormat(R"(
+      %%x = parameter i32[20, 30]
+      %%total = reduce %%x, [0, 1], add
+      %%start = add %%total, 1
+      %%y = reduce %%x, %%start, dims=%s {
+        %%a = parameter i32[]
+        %%b = parameter i32[]
+        %%c = sub %%b, %%a
+        return %%c
+      }
+      return %%y)",
+                                                  dims));
+    EXPECT_EQ(trial.difference, "");
+  }
+}
+
+TEST(FusionTest, StepsThatDifferOnlyInTheirOffsetsShareAKernel) {
+  std::string text = "%v0 = parameter f32[200, 50], donated\n";
+  for (int i = 0; i < 150; ++i) {
+    absl::StrAppend(&text, absl::Substitute(R"(
+      %rows$0 = slice %v$0, starts=[$0, 0], shape=[8, 50]
+      %sums$0 = add %rows$0, 1
+      %v$1 = update_slice %v$0, %sums$0, starts=[$0, 0])",
+                                            i, i + 1));
+  }
+  const Trial trial = try_graph(text + "\nreturn %v150");
+  EXPECT_EQ(trial.difference, "");
+  EXPECT_EQ(trial.counts.kernels_run, 150);
   EXPECT_THAT(trial.plan, testing::Not(HasSubstr("kernel1")));
 }
 
