@@ -6,8 +6,14 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
+
+#include "lazuli/runtime/staging_folder.h"
 
 namespace lazuli {
 
@@ -26,6 +32,8 @@ class File {
   absl::Status write(std::string_view bytes) const;
 
  private:
+  friend class FileSet;
+
   File(std::string path, int descriptor) : path_(std::move(path)), descriptor_(descriptor) {}
 
   std::string path_;
@@ -37,12 +45,39 @@ absl::StatusOr<std::string> read_file(const std::string& path);
 // With kToDisk, a power failure too leaves the old file or the whole new one.
 enum class Flush : uint8_t { kNone, kToDisk };
 
-// Writes the pieces one after another. A reader sees the old file or the whole new one, never a part.
-absl::Status replace_file(const std::string& path, absl::Span<const std::string_view> pieces, mode_t mode,
-                          Flush flush = Flush::kNone);
-// The same, except that it writes through a link, and into a pipe or a device.
-absl::Status write_file(const std::string& path, absl::Span<const std::string_view> pieces,
-                        Flush flush = Flush::kNone);
+// The parts of a file, one after another.
+using Pieces = absl::Span<const std::string_view>;
+
+// Files that replace their old versions together. An error changes none of them, and a reader never sees a
+// part of one. A process that is killed in commit() may leave some missing, but never old beside new ones.
+class FileSet {
+ public:
+  explicit FileSet(Flush flush = Flush::kNone) : flush_(flush) {}
+
+  // It follows links and keeps a file's mode. A pipe or a device is written at once.
+  absl::Status add(const std::string& path, Pieces pieces);
+  // A file that only this user can read, in place of whatever has the name.
+  absl::Status add_private(const std::string& path, Pieces pieces) { return stage(path, path, pieces, 0600); }
+  absl::Status commit();
+
+ private:
+  struct Staged {
+    std::string name;  // As the caller gave it.
+    std::string target;
+    std::string new_file;
+    std::string old_file;  // Where the old one waits during the commit.
+  };
+
+  absl::Status stage(const std::string& name, const std::string& target, Pieces pieces,
+                     std::optional<mode_t> mode);
+
+  Flush flush_;
+  std::map<std::string, std::unique_ptr<StagingFolder>> folders_;  // By their parents.
+  std::vector<Staged> files_;
+};
+
+// A set of one, so a reader always sees the old file or the new one.
+absl::Status write_file(const std::string& path, Pieces pieces, Flush flush = Flush::kNone);
 
 // With its missing parents. It may exist already.
 absl::Status create_folder(const std::string& path, mode_t mode = 0777);

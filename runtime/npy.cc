@@ -121,6 +121,12 @@ absl::StatusOr<Array> read_npy(const std::string& path) {
 }
 
 absl::Status write_npy(const std::string& path, const Array& array) {
+  FileSet files;
+  LAZULI_RETURN_IF_ERROR(add_npy(files, path, array));
+  return files.commit();
+}
+
+absl::Status add_npy(FileSet& files, const std::string& path, const Array& array) {
   if (array.sizes.size() > NpyHeader::kMaxRank) {
     return invalid("cannot write %s: NumPy allows %d dims, not %d", path, NpyHeader::kMaxRank,
                    array.sizes.size());
@@ -132,7 +138,7 @@ absl::Status write_npy(const std::string& path, const Array& array) {
   const std::string version_and_length = {1, 0, static_cast<char>(header.size() & 0xff),
                                           static_cast<char>(header.size() >> 8)};
   const std::string_view data(reinterpret_cast<const char*>(array.buffer.data()), array.byte_count());
-  return write_file(path, {kMagic, version_and_length, header, data});
+  return files.add(path, {kMagic, version_and_length, header, data});
 }
 
 }  // namespace lazuli

@@ -9,9 +9,12 @@
 
 namespace lazuli {
 
+class FileSet;
+
 // Reads versions 1 to 3, in either element order and either byte order.
 absl::StatusOr<Array> read_npy(const std::string& path);
 // A reader sees the old file or the whole new one.
 absl::Status write_npy(const std::string& path, const Array& array);
+absl::Status add_npy(FileSet& files, const std::string& path, const Array& array);
 
 }  // namespace lazuli

@@ -30,7 +30,7 @@ constexpr char kUsageFile[] = "lazuli-usage";
 
 int64_t blocks_of(int64_t bytes) { return (bytes + kBlockBytes - 1) / kBlockBytes; }
 
-// An entry, or one that a process was writing when it died. The folder may hold the user's files too.
+// The folder may hold the user's files too.
 bool is_cache_file(std::string_view name) {
   return name.find_first_not_of("0123456789abcdef") == kHashDigits &&
          name.substr(kHashDigits).starts_with(kExtension);
@@ -109,7 +109,9 @@ absl::Status DiskCache::store(const std::string& key, const CompiledProgram& pro
   const std::string bytes = sealed.SerializeAsString();
 
   LAZULI_RETURN_IF_ERROR(create_folder(folder_, kPrivateFolder));
-  LAZULI_RETURN_IF_ERROR(replace_file(path_of(key), {bytes}, kPrivateFile));
+  FileSet files;
+  LAZULI_RETURN_IF_ERROR(files.add_private(path_of(key), {bytes}));
+  LAZULI_RETURN_IF_ERROR(files.commit());
   return account_for(std::ssize(bytes));
 }
 

@@ -79,14 +79,15 @@ absl::Status run_command(const Request& request) {
   if (!request.output.empty()) LAZULI_RETURN_IF_ERROR(create_folder(request.output));
   LAZULI_ASSIGN_OR_RETURN(const ExecutablePtr executable, program.executable(request.options));
   LAZULI_ASSIGN_OR_RETURN(const std::vector<Array> results, executable->run(std::move(arguments)));
+  FileSet files;
   for (size_t i = 0; i < results.size(); ++i) {
     if (request.output.empty()) {
       std::cout << "result " << label(i, graph->outputs()[i].name) << ": " << results[i] << '\n';
     } else {
-      LAZULI_RETURN_IF_ERROR(write_npy(absl::StrCat(request.output, "/output", i, ".npy"), results[i]));
+      LAZULI_RETURN_IF_ERROR(add_npy(files, absl::StrCat(request.output, "/output", i, ".npy"), results[i]));
     }
   }
-  return absl::OkStatus();
+  return files.commit();
 }
 
 absl::Status inspect_command(const Request& request) {

@@ -97,9 +97,11 @@ absl::Status export_model(const Interface& interface, const plan::Target& target
       options.format == ExportFormat::kShared
           ? link_shared(program.objects, exported, describe_library(interface, target, uses_sleef), target)
           : link_object(program.objects, exported));
-  LAZULI_RETURN_IF_ERROR(write_file(options.path, {code}));
+  FileSet files;
+  LAZULI_RETURN_IF_ERROR(files.add(options.path, {code}));
   const std::string link_flags = absl::StrFormat(" -llazuli_runtime%s -lm", uses_sleef ? " -lsleef" : "");
-  return write_file(header, {c_header(interface, target, link_flags)});
+  LAZULI_RETURN_IF_ERROR(files.add(header, {c_header(interface, target, link_flags)}));
+  return files.commit();
 }
 
 }  // namespace

@@ -8,7 +8,6 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
-#include <filesystem>
 
 #include "lazuli/compiler/lazy/core/host_data.h"
 #include "lazuli/compiler/lazy/exchange/foreign.h"
@@ -84,13 +83,6 @@ Checkpoint open_checkpoint(const std::string& path) {
   return *std::move(checkpoint);
 }
 
-// Writing through a link would truncate a file that may be mapped, so its target is replaced instead.
-std::string target_of(const std::string& path) {
-  std::error_code error;
-  const std::filesystem::path target = std::filesystem::canonical(path, error);
-  return error ? path : target.string();
-}
-
 absl::Status write_checkpoint(const std::string& path, const SafetensorsHeader& header,
                               std::span<const Array> arrays) {
   LAZULI_ASSIGN_OR_RETURN(std::string text, print_safetensors_header(header));
@@ -104,7 +96,7 @@ absl::Status write_checkpoint(const std::string& path, const SafetensorsHeader& 
   for (const Array& array : arrays) {
     pieces.emplace_back(reinterpret_cast<const char*>(array.buffer.data()), array.byte_count());
   }
-  return write_file(target_of(path), pieces, Flush::kToDisk);
+  return write_file(path, pieces, Flush::kToDisk);
 }
 
 }  // namespace
