@@ -3,7 +3,6 @@
 #include "lazuli/runtime/buffer.h"
 
 #include <sys/mman.h>
-#include <sys/sysinfo.h>
 
 #include <algorithm>
 #include <array>
@@ -13,6 +12,7 @@
 #include <mutex>
 #include <new>
 
+#include "lazuli/runtime/machine.h"
 #include "lazuli/runtime/per_thread.h"
 #include "lazuli/runtime/sanitizers.h"
 #include "lazuli/runtime/stats.h"
@@ -42,15 +42,6 @@ constexpr int kSmallClassCount = size_class_of(32 << 10) + 1;
 constexpr int kFirstMappedClass = size_class_of(kHugePage / 2);
 
 int64_t round_up(int64_t value, int64_t unit) { return (value + unit - 1) / unit * unit; }
-
-int64_t machine_bytes() {
-  static const int64_t bytes = [] {
-    struct sysinfo info{};
-    if (sysinfo(&info) != 0) return kMaxBytes;
-    return static_cast<int64_t>(info.totalram + info.totalswap) * info.mem_unit;
-  }();
-  return bytes;
-}
 
 // Blocks start anywhere in this range of bytes. Otherwise equal positions of equal buffers would share a
 // cache set, and a load would wait for an unrelated store with the same low address bits.
@@ -146,11 +137,11 @@ class LargeBlockCache {
     return *cache;
   }
 
-  BufferBlock* take(int size_class) {
+  BufferBlock* take(int size_class, int64_t bytes) {
     const std::lock_guard lock(mutex_);
-    BufferBlock* block = reuse_or_create(size_class);
+    BufferBlock* block = free_[size_class].empty() ? create(size_class, bytes) : reuse(size_class);
     if (block == nullptr) return nullptr;
-    used_bytes_ += capacity_of(size_class);
+    used_bytes_ += bytes;
     peak_bytes_ = std::max(peak_bytes_, used_bytes_);
     return block;
   }
@@ -158,10 +149,14 @@ class LargeBlockCache {
   void give(BufferBlock* block) {
     sanitizers::forbid(block->data, capacity_of(block->size_class));
     const std::lock_guard lock(mutex_);
-    free_[block->size_class].push_back({block, ++clock_});
+    used_bytes_ -= block->size;
+    try {
+      free_[block->size_class].push_back({block, ++clock_});
+    } catch (const std::bad_alloc&) {
+      return destroy_block(block);
+    }
     cached_bytes_ += capacity_of(block->size_class);
-    used_bytes_ -= capacity_of(block->size_class);
-    shrink_to(std::min(std::max(2 * peak_bytes_, kAlwaysAllowedBytes), machine_bytes() / 8));
+    shrink_to(std::min(std::max(2 * peak_bytes_, kAlwaysAllowedBytes), limit_ / 8));
   }
 
   int64_t cached_bytes() {
@@ -183,13 +178,19 @@ class LargeBlockCache {
     int64_t freed_at;
   };
 
-  BufferBlock* reuse_or_create(int size_class) {
-    if (std::deque<Entry>& blocks = free_[size_class]; !blocks.empty()) {
-      BufferBlock* block = blocks.back().block;
-      blocks.pop_back();
-      cached_bytes_ -= capacity_of(size_class);
-      return block;
-    }
+  BufferBlock* reuse(int size_class) {
+    BufferBlock* block = free_[size_class].back().block;
+    free_[size_class].pop_back();
+    cached_bytes_ -= capacity_of(size_class);
+    return block;
+  }
+
+  BufferBlock* create(int size_class, int64_t bytes) {
+    limit_ = memory_limit();
+    // A system that overcommits would grant more, and kill the process once it is written.
+    const int64_t spare_bytes = limit_ - used_bytes_ - bytes;
+    if (spare_bytes < 0) return nullptr;
+    shrink_to(spare_bytes);
     if (BufferBlock* block = create_block(size_class)) return block;
     shrink_to(0);
     return create_block(size_class);
@@ -210,6 +211,7 @@ class LargeBlockCache {
   std::mutex mutex_;
   std::array<std::deque<Entry>, kClassCount> free_;
   int64_t clock_ = 0;
+  int64_t limit_ = 0;
   int64_t cached_bytes_ = 0;
   int64_t used_bytes_ = 0;
   int64_t peak_bytes_ = 0;
@@ -218,10 +220,10 @@ class LargeBlockCache {
 BufferBlock* take_block(int64_t bytes) {
   if (bytes < 0 || bytes > kMaxBytes) return nullptr;
   const int size_class = size_class_of(bytes);
-  if (size_class < kSmallClassCount) return PerThread<SmallBlockCache>::get().take(size_class);
-  // A system that overcommits would grant this, and kill the process once it is written.
-  if (bytes > machine_bytes()) return nullptr;
-  return LargeBlockCache::instance().take(size_class);
+  if (size_class >= kSmallClassCount) return LargeBlockCache::instance().take(size_class, bytes);
+  if (BufferBlock* block = PerThread<SmallBlockCache>::get().take(size_class)) return block;
+  release_cached_memory();
+  return create_block(size_class);
 }
 
 }  // namespace

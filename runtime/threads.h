@@ -4,7 +4,7 @@ namespace lazuli {
 
 inline constexpr int kMaxThreads = 1024;
 
-// How many threads a kernel may use: LAZULI_THREADS, or else the CPUs that the process may run on.
+// How many threads a kernel may use: LAZULI_THREADS, or else usable_cpus() of machine.h.
 int thread_count();
 // For the runs that start later. The count is clamped to [1, kMaxThreads]. Results do not depend on it.
 void set_thread_count(int count);

@@ -2,7 +2,6 @@
 
 #include <llvm/IR/LLVMContext.h>
 #include <llvm/IR/Module.h>
-#include <llvm/Support/Threading.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 #include <mlir/IR/BuiltinOps.h>
 #include <mlir/Parser/Parser.h>
@@ -13,6 +12,7 @@
 #include "lazuli/lowering/mlir/backend.h"
 #include "lazuli/lowering/mlir/software_fma.h"
 #include "lazuli/lowering/mlir/to_llvm.h"
+#include "lazuli/runtime/machine.h"
 #include "lazuli/runtime/status.h"
 
 namespace lazuli::lowering {
@@ -29,7 +29,9 @@ constexpr bool kAlwaysVerify = true;
 constexpr int kModulesPerToolchain = 256;
 constexpr int64_t kBytesPerToolchain = 16 << 20;
 // Each thread's toolchain takes megabytes and milliseconds to set up.
-constexpr unsigned kMaxCompileThreads = 8;
+constexpr int64_t kMaxCompileThreads = 8;
+// Its stack, its heap, which the C library reserves whole, and its work.
+constexpr int64_t kAddressSpacePerThread = 256 << 20;
 
 struct Toolchain {
   Translator translator;
@@ -61,7 +63,7 @@ class ToolchainPool {
         toolchain->bytes_compiled >= kBytesPerToolchain)
       return;
     const std::lock_guard lock(mutex_);
-    if (idle_.size() < kMaxCompileThreads) idle_.push_back(std::move(toolchain));
+    if (std::ssize(idle_) < kMaxCompileThreads) idle_.push_back(std::move(toolchain));
   }
 
  private:
@@ -124,8 +126,8 @@ absl::StatusOr<Objects> compile_module(ModuleSource source, const plan::Target& 
 }
 
 int compile_thread_count() {
-  static const unsigned count =
-      std::min(llvm::hardware_concurrency().compute_thread_count(), kMaxCompileThreads);
+  int64_t count = std::min(usable_cpus(), kMaxCompileThreads);
+  while (count > 1 && !can_map(count * kAddressSpacePerThread)) --count;
   return static_cast<int>(count);
 }
 

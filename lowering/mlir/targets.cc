@@ -95,7 +95,8 @@ bool is_host_architecture(const llvm::Triple& triple) {
 }  // namespace
 
 const plan::Target& host_target() {
-  static const plan::Target target = detect_host();
+  // Never destroyed, since static objects and other threads may evaluate at exit.
+  static const plan::Target& target = *new plan::Target(detect_host());
   return target;
 }
 

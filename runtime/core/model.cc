@@ -9,6 +9,7 @@
 
 #include "lazuli/runtime/check_message.h"
 #include "lazuli/runtime/core/model_checks.h"
+#include "lazuli/runtime/machine.h"
 #include "lazuli/runtime/threads.h"
 #include "lazuli/runtime/workspace.h"
 
@@ -18,6 +19,8 @@ namespace {
 using Output = LazuliModel::Output;
 
 constexpr int64_t kAlignment = Workspace::kAlignment;
+// For less scratch than this, asking for the memory limit would slow a call.
+constexpr int64_t kUncheckedBytes = 16 << 20;
 
 // Stands for a buffer without elements, which may be null: a kernel may hoist a load out of an empty loop.
 alignas(kAlignment) std::byte empty_buffer[kAlignment];
@@ -119,7 +122,9 @@ struct CheckedCall {
       std::byte memory[Workspace::kStackBytes];
       return run(layout, memory);
     }
-    const std::unique_ptr<void, decltype(&std::free)> memory(std::malloc(layout.bytes()), std::free);
+    const bool may_fit = layout.bytes() < kUncheckedBytes || layout.bytes() <= memory_limit();
+    const std::unique_ptr<void, decltype(&std::free)> memory(may_fit ? std::malloc(layout.bytes()) : nullptr,
+                                                             std::free);
     if (memory) return run(layout, memory.get());
     ErrorWriter(model, context) << "out of memory for " << layout.bytes() << " bytes of scratch";
     return kLazuliOutOfMemory;

@@ -2,17 +2,16 @@
 
 #include <pthread.h>
 #include <pthreadpool.h>
-#include <sched.h>
 
 #include <algorithm>
 #include <array>
 #include <atomic>
 #include <chrono>
-#include <fstream>
-#include <thread>
+#include <mutex>
 
 #include "lazuli/runtime/call.h"
 #include "lazuli/runtime/environment.h"
+#include "lazuli/runtime/machine.h"
 #include "lazuli/runtime/sanitizers.h"
 
 namespace lazuli {
@@ -31,22 +30,27 @@ constexpr int kRestPerStall = 8;
 // When this thread last finished its part of a job.
 [[gnu::tls_model("initial-exec")]] thread_local Clock::time_point work_ended;
 
-int64_t usable_cpus() {
-  cpu_set_t mask;
-  const bool has_mask = sched_getaffinity(0, sizeof(mask), &mask) == 0;
-  const int64_t cpus = has_mask ? CPU_COUNT(&mask) : std::thread::hardware_concurrency();
-  // Idle workers spin for a while, which would use up a container's CPU quota.
-  int64_t quota = 0;
-  int64_t period = 0;
-  const bool has_quota = std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period && period > 0;
-  return std::clamp<int64_t>(has_quota ? std::min(cpus, (quota + period - 1) / period) : cpus, 1,
-                             kMaxThreads);
+std::atomic<int>& configured_threads() {
+  static std::atomic<int> count = environment_integer("LAZULI_THREADS", 1, kMaxThreads)
+                                      .value_or(std::min<int64_t>(usable_cpus(), kMaxThreads));
+  return count;
 }
 
-std::atomic<int>& configured_threads() {
-  static std::atomic<int> count =
-      environment_integer("LAZULI_THREADS", 1, kMaxThreads).value_or(usable_cpus());
-  return count;
+// How many of these threads the system lets exist at once. pthreadpool would wait forever for one that could
+// not start, as under a limit on memory or processes.
+int64_t startable_threads(int64_t wanted) {
+  std::mutex gate;
+  const auto pass = [](void* mutex) -> void* {
+    const std::lock_guard lock(*static_cast<std::mutex*>(mutex));
+    return nullptr;
+  };
+  std::array<pthread_t, kMaxThreads> threads{};
+  int64_t started = 0;
+  gate.lock();
+  while (started < wanted && pthread_create(&threads[started], nullptr, pass, &gate) == 0) ++started;
+  gate.unlock();
+  for (int64_t i = 0; i < started; ++i) pthread_join(threads[i], nullptr);
+  return started;
 }
 
 struct alignas(64) Cursor {
@@ -169,7 +173,10 @@ void Pool::restart(int64_t threads) {
   [[maybe_unused]] static const int registered =
       pthread_atfork(nullptr, nullptr, [] { pool.forget_threads(); });
   pthreadpool_destroy(pool_);
-  pool_ = pthreadpool_create(threads);
+  // The caller is one of the pool's threads, so this asks for one to spare. A smaller pool runs the same
+  // shares, and leaves the program half of what is scarce.
+  const int64_t startable = startable_threads(threads);
+  pool_ = pthreadpool_create(startable == threads ? threads : std::max<int64_t>(startable / 2, 1));
   threads_ = threads;
 }
 
