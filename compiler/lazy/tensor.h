@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "lazuli/compiler/lazy/containers.h"
 #include "lazuli/compiler/lazy/elements.h"
 #include "lazuli/compiler/lazy/error.h"
 #include "lazuli/compiler/lazy/lists.h"
@@ -242,28 +243,4 @@ void eval(TensorList tensors);
 
 std::ostream& operator<<(std::ostream& stream, const Tensor& tensor);
 
-namespace lazy {
-// Tells the compiled functions that captured these handles that another vector now has them.
-void note_new_owner(TensorList handles);
-}  // namespace lazy
-
 }  // namespace lazuli
-
-// These two give a vector other tensors without touching any of them, which a compiled function that captured
-// the vector would not notice. Otherwise they do what the standard says.
-// NOLINTBEGIN(bugprone-std-namespace-modification)
-template <>
-constexpr std::vector<lazuli::Tensor>& std::vector<lazuli::Tensor>::operator=(vector&& other) noexcept {
-  vector taken(std::move(other));
-  if (!std::is_constant_evaluated()) lazuli::lazy::note_new_owner(taken);
-  std::destroy_at(this);
-  return *std::construct_at(this, std::move(taken));
-}
-
-template <>
-constexpr void std::vector<lazuli::Tensor>::swap(vector& other) noexcept {
-  vector ours(std::move(*this));
-  *this = std::move(other);
-  other = std::move(ours);
-}
-// NOLINTEND(bugprone-std-namespace-modification)

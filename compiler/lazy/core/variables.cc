@@ -68,13 +68,11 @@ void note_new_geometry(const TensorState& state) {
   });
 }
 
-void note_new_owner(TensorList handles) {
-  for (const Tensor& handle : handles) {
-    if (!handle.defined()) continue;
-    TensorState& state = TensorState::of(handle);
-    note_change(handle, state);
-    VariableFinder::note_assignment(handle, state);
-  }
+void note_new_owner(const Tensor& handle) noexcept {
+  if (!handle.defined()) return;
+  TensorState& state = TensorState::of(handle);
+  note_change(handle, state);
+  VariableFinder::note_assignment(handle, state);
 }
 
 }  // namespace lazuli::lazy

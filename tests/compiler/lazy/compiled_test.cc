@@ -154,6 +154,26 @@ TEST_F(CompiledTest, NoticesCapturedVectorsTradePlaces) {
   EXPECT_REFUSED(compile([&] { front.swap(back); })(), "assigned to a variable outside");
 }
 
+template <typename Container>
+void expect_trades_to_be_noticed(Container front, Container back) {
+  const auto tenfold = compile([&] { return front.at(0) * 10; });
+  EXPECT_THAT(tenfold(), holds({10}));
+  front.swap(back);
+  EXPECT_THAT(tenfold(), holds({20}));
+  const Container kept = std::move(front);
+  front = back;
+  EXPECT_THAT(tenfold(), holds({10}));
+}
+
+TEST_F(CompiledTest, NoticesOtherContainersMoveOrTradePlaces) {
+  const Tensor one = tensor(1.0);
+  const Tensor two = tensor(2.0);
+  expect_trades_to_be_noticed<std::vector<Tensor>>({one}, {two});
+  expect_trades_to_be_noticed<std::deque<Tensor>>({one}, {two});
+  expect_trades_to_be_noticed<std::map<int, Tensor>>({{0, one}}, {{0, two}});
+  expect_trades_to_be_noticed<std::unordered_map<int, Tensor>>({{0, one}}, {{0, two}});
+}
+
 TEST_F(CompiledTest, ItsOwnVectorsMayTradePlaces) {
   int recordings = 0;
   const Tensor one = tensor(1.0);
