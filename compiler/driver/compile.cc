@@ -8,6 +8,7 @@
 #include "lazuli/compiler/driver/executable.h"
 #include "lazuli/compiler/driver/explainer.h"
 #include "lazuli/compiler/driver/jit.h"
+#include "lazuli/compiler/driver/llvm_access.h"
 #include "lazuli/compiler/driver/memory_cache.h"
 #include "lazuli/compiler/driver/producer.h"
 #include "lazuli/lowering/mlir/object.h"
@@ -92,8 +93,10 @@ absl::StatusOr<ExecutablePtr> compile(ir::GraphPtr graph, const CompileOptions& 
   if (graph == nullptr) return invalid("compile: the graph is null");
   const std::string graph_key = ir::encode_key(*graph);
   const auto prepare = [&] {
-    return options.interpret ? prepare_interpreter(*graph, options)
-                             : prepare_machine_code(*graph, graph_key, options);
+    if (options.interpret) return prepare_interpreter(*graph, options);
+    absl::StatusOr<LoadedProgramPtr> program = prepare_machine_code(*graph, graph_key, options);
+    // Destructors of static objects, and threads that outlive main(), still get their results.
+    return absl::IsCancelled(program.status()) ? prepare_interpreter(*graph, options) : program;
   };
   LAZULI_ASSIGN_OR_RETURN(LoadedProgramPtr program,
                           memory_cache().find_or_make(memory_key(graph_key, options), prepare));
@@ -108,6 +111,8 @@ absl::Status dump_stages(const ir::Graph& graph, const CompileOptions& options) 
 }
 
 void prepare_compiler() {
+  const driver::LlvmAccess access(driver::LlvmAccess::kSmallJobBytes);
+  if (!access.status().ok()) return;
   lowering::prepare_code_generator();
   driver::prepare_loader();
   driver::producer_for(lowering::host_target());

@@ -9,6 +9,7 @@
 #include "lazuli/compiler/driver/jit.h"
 #include "lazuli/ir/interpreter.h"
 #include "lazuli/runtime/check.h"
+#include "lazuli/runtime/machine.h"
 #include "lazuli/runtime/stats.h"
 #include "lazuli/runtime/status.h"
 #include "lazuli/runtime/threads.h"
@@ -23,9 +24,16 @@ constexpr size_t kTypicalBufferCount = 64;
   return std::make_unique<RunFailure>(RunFailure{std::move(status), std::move(overwritten)});
 }
 
+[[gnu::cold]] std::unique_ptr<RunFailure> too_large(absl::Status status) {
+  return std::make_unique<RunFailure>(RunFailure{.status = std::move(status), .can_never_fit = true});
+}
+
 [[gnu::cold]] std::unique_ptr<RunFailure> out_of_memory(const char* purpose, int64_t bytes) {
-  return failure(
-      absl::ResourceExhaustedError(absl::StrCat("out of memory for ", purpose, " of ", bytes, " bytes")));
+  const std::string message = absl::StrCat("out of memory for ", purpose, " of ", bytes, " bytes");
+  const int64_t limit = memory_limit();
+  if (bytes <= limit) return failure(absl::ResourceExhaustedError(message));
+  return too_large(
+      absl::ResourceExhaustedError(absl::StrCat(message, "; the process can hold at most ", limit)));
 }
 
 [[gnu::cold]] std::unique_ptr<RunFailure> failed_check(const ProgramInfo::Check& check, const Call& call) {
@@ -78,7 +86,7 @@ std::unique_ptr<RunFailure> Executable::run_unchecked(std::span<void* const> inp
                                                       std::span<Buffer> outputs) const {
   if (is_static_) return call(inputs, symbols, static_bytes_, outputs);
   if (!size_guard_.surely_fits(symbols)) {
-    if (absl::Status status = size_guard_.check(symbols); !status.ok()) return failure(std::move(status));
+    if (absl::Status status = size_guard_.check(symbols); !status.ok()) return too_large(std::move(status));
   }
   if (program_->model != nullptr) return call_library(inputs, symbols, outputs);
   if (program_->entry == nullptr) return interpret(inputs, symbols, outputs);

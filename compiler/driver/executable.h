@@ -24,6 +24,7 @@ struct LoadedProgram;
 struct RunFailure {
   absl::Status status;                  // OutOfRange for a failed check, ResourceExhausted for memory.
   std::vector<int> overwritten_inputs;  // The donated inputs whose contents are lost.
+  bool can_never_fit = false;           // It needs more memory than the process could ever have.
 };
 
 // A compiled graph. Any number of threads may run it at once.

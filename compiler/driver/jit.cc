@@ -9,6 +9,7 @@
 
 #include <mutex>
 
+#include "lazuli/compiler/driver/llvm_access.h"
 #include "lazuli/runtime/kernel_timer.h"
 #include "lazuli/runtime/status.h"
 
@@ -93,6 +94,8 @@ class Jit {
   }
 
   void unload(orc::JITDylib& library) {
+    const LlvmAccess access(0);
+    if (!access.status().ok()) return;
     const std::lock_guard lock(mutex_);
     if (llvm::Error error = session_.removeJITDylib(library)) session_.reportError(std::move(error));
     session_.getSymbolStringPool()->clearDeadEntries();
@@ -108,6 +111,11 @@ class Jit {
 }  // namespace
 
 absl::StatusOr<LoadedProgramPtr> load_program(const CompiledProgram& program) {
+  // Each object is copied, and then laid out.
+  int64_t bytes = LlvmAccess::kSmallJobBytes / 4;
+  for (const std::string& object : program.objects) bytes += 2 * std::ssize(object);
+  const LlvmAccess access(bytes);
+  LAZULI_RETURN_IF_ERROR(access.status());
   return Jit::instance().load(program);
 }
 

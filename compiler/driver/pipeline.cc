@@ -1,13 +1,30 @@
 #include "lazuli/compiler/driver/pipeline.h"
 
+#include "lazuli/compiler/driver/llvm_access.h"
 #include "lazuli/compiler/passes/optimize.h"
 #include "lazuli/ir/text.h"
 #include "lazuli/lowering/mlir/object.h"
+#include "lazuli/lowering/plan/plan.h"
 #include "lazuli/lowering/plan/planner.h"
 #include "lazuli/runtime/status.h"
 
 namespace lazuli {
 namespace driver {
+namespace {
+
+// About twice what was measured. MLIR, LLVM and the object each have copies of the constants.
+int64_t bytes_to_compile(const plan::Plan& plan) {
+  constexpr int64_t kBytesPerKernelCall = 64 << 10;
+  constexpr int64_t kBytesPerInstruction = 1 << 10;
+  constexpr int64_t kCopiesOfConstants = 8;
+  int64_t bytes = LlvmAccess::kSmallJobBytes + plan.info.kernel_count * kBytesPerKernelCall;
+  for (const plan::Kernel& kernel : plan.kernels) bytes += kernel.size * kBytesPerInstruction;
+  for (const plan::BufferInfo& buffer : plan.workspace.buffers)
+    bytes += kCopiesOfConstants * buffer.literal.buffer.size();
+  return bytes;
+}
+
+}  // namespace
 
 absl::StatusOr<plan::Target> target_of(const CompileOptions& options) {
   LAZULI_ASSIGN_OR_RETURN(plan::Target target, lowering::find_target(options.target, options.cpu));
@@ -35,6 +52,8 @@ absl::StatusOr<CompiledProgram> run_pipeline(const ir::Graph& graph, const plan:
   LAZULI_RETURN_IF_ERROR(show(Stage::kDot, [&] { return plan::draw(*plan, *optimized); }));
   if (last < Stage::kMlir) return CompiledProgram();
 
+  const LlvmAccess access(bytes_to_compile(*plan));
+  LAZULI_RETURN_IF_ERROR(access.status());
   const lowering::Listings listings{is_wanted(Stage::kMlir), is_wanted(Stage::kLlvm), is_wanted(Stage::kAsm)};
   LAZULI_ASSIGN_OR_RETURN(lowering::Objects objects, lowering::compile_plan(*plan, target, listings));
   LAZULI_RETURN_IF_ERROR(show(Stage::kMlir, [&] { return objects.mlir; }));

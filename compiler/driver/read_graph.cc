@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "lazuli/compiler/driver/executable.h"
+#include "lazuli/compiler/driver/llvm_access.h"
 #include "lazuli/compiler/stablehlo/reader.h"
 #include "lazuli/ir/serialize.h"
 #include "lazuli/ir/text.h"
@@ -52,6 +53,13 @@ absl::StatusOr<ir::GraphPtr> load_saved_graph(std::string_view bytes, const std:
   return invalid("%s: %s", path, graph.status().message());
 }
 
+absl::StatusOr<ir::GraphPtr> read_stablehlo(std::string_view text, const std::string& path) {
+  constexpr int64_t kBytesPerCharacter = 16;
+  const driver::LlvmAccess access(driver::LlvmAccess::kSmallJobBytes + kBytesPerCharacter * std::ssize(text));
+  LAZULI_RETURN_IF_ERROR(access.status());
+  return stablehlo::read(text, path);
+}
+
 }  // namespace
 
 absl::StatusOr<ir::GraphPtr> read_graph(const std::string& path) {
@@ -64,7 +72,7 @@ absl::StatusOr<ir::GraphPtr> read_graph(const std::string& path) {
     if (text.starts_with(format.magic)) return invalid("%s %s", path, format.advice);
   }
   if (skip_space_and_comments(text).empty()) return invalid("%s holds no program", path);
-  return is_mlir(text) ? stablehlo::read(text, path) : ir::parse(text, path);
+  return is_mlir(text) ? read_stablehlo(text, path) : ir::parse(text, path);
 }
 
 }  // namespace lazuli

@@ -1,7 +1,9 @@
 #include "arguments.h"
 
+#include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <optional>
 #include <random>
@@ -102,6 +104,25 @@ Scalar random_element(DType dtype, std::mt19937& generator) {
   return Scalar::from_bits(dtype, dtype == kBool ? generator() % 2 : 0);
 }
 
+// From a NAME=N for each of the graph's symbols.
+absl::StatusOr<Ints> parse_sizes(const ir::Graph& graph, const std::vector<std::string>& sizes) {
+  Ints values;
+  for (const ir::Index& symbol : graph.symbols()) {
+    const std::string start = symbol.to_string() + "=";
+    const auto size =
+        std::ranges::find_if(sizes, [&](const std::string& text) { return text.starts_with(start); });
+    if (size == sizes.end())
+      return invalid("the program has a symbolic size; give input files, or --size %sN", start);
+    if (!absl::SimpleAtoi(size->substr(start.size()), &values.emplace_back()))
+      return invalid("--size %s does not end in an integer", *size);
+  }
+  if (sizes.size() > values.size())
+    return invalid("--size is given %d times, but the symbolic sizes are %s", sizes.size(),
+                   ir::to_string(graph.symbols()));
+  LAZULI_RETURN_IF_ERROR(ir::check_symbols(graph, values));
+  return values;
+}
+
 }  // namespace
 
 absl::StatusOr<std::vector<Array>> read_arguments(const ir::Graph& graph,
@@ -136,21 +157,24 @@ absl::StatusOr<std::map<int64_t, Array>> read_weights(const ir::Graph& graph,
   return weights;
 }
 
-absl::StatusOr<std::vector<Array>> generate_arguments(const ir::Graph& graph) {
-  if (!graph.symbols().empty()) {
-    return invalid("the program has the symbolic sizes %s, so it needs input files",
-                   ir::to_string(graph.symbols()));
-  }
+absl::StatusOr<std::vector<Array>> generate_arguments(const ir::Graph& graph,
+                                                      const std::vector<std::string>& sizes) {
+  LAZULI_ASSIGN_OR_RETURN(const Ints symbols, parse_sizes(graph, sizes));
+  const auto value_of = [&](const ir::Index& size) {
+    return ir::evaluate(size, graph, symbols).value_or(INT64_MAX);
+  };
   std::mt19937 generator;
   std::vector<Array> arguments;
   for (const ir::Parameter& parameter : graph.parameters()) {
-    Ints sizes;
-    for (const ir::Dim& dim : parameter.value.shape()) sizes.push_back(dim.constant());
-    LAZULI_ASSIGN_OR_RETURN(Array array, Array::allocate(parameter.value.dtype(), sizes));
+    Ints shape;
+    for (const ir::Dim& dim : parameter.value.shape()) shape.push_back(value_of(dim));
+    LAZULI_ASSIGN_OR_RETURN(Array array, Array::allocate(parameter.value.dtype(), shape));
     const int64_t bytes = array.byte_count();
     for (int64_t offset = 0; offset < bytes; offset += byte_width(array.dtype)) {
       random_element(array.dtype, generator).store(array.buffer.data() + offset);
     }
+    for (const ir::Index& size : parameter.value.node->indices(ir::Attr::kSize))
+      Scalar(value_of(size)).to(array.dtype).store(array.buffer.data());
     arguments.push_back(std::move(array));
   }
   return arguments;

@@ -19,6 +19,7 @@ absl::StatusOr<std::map<int64_t, Array>> read_weights(const ir::Graph& graph,
                                                       const std::vector<std::string>& inputs);
 
 // The same at every call: floats in [0, 1), random bools, and integers that are 0, a valid index anywhere.
-absl::StatusOr<std::vector<Array>> generate_arguments(const ir::Graph& graph);
+absl::StatusOr<std::vector<Array>> generate_arguments(const ir::Graph& graph,
+                                                      const std::vector<std::string>& sizes);
 
 }  // namespace lazuli::cli

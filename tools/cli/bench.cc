@@ -115,7 +115,7 @@ absl::Status bench_command(const Request& request) {
   const double compile_seconds = compiling.seconds();
 
   LAZULI_ASSIGN_OR_RETURN(std::vector<Array> arguments, request.inputs.empty()
-                                                            ? generate_arguments(*graph)
+                                                            ? generate_arguments(*graph, request.sizes)
                                                             : read_arguments(*graph, request.inputs));
   LAZULI_ASSIGN_OR_RETURN(const int64_t scratch_bytes, executable->scratch_bytes(arguments));
   // The profile starts from the same values, which the first call then has to copy if they are donated.

@@ -19,6 +19,7 @@ struct Request {
   std::string name;  // These three are for exporting.
   std::string header;
   std::vector<std::string> weights;
+  std::vector<std::string> sizes;  // NAME=N, for made-up inputs.
   double seconds = 1;
   bool json = false;
   bool profile = false;

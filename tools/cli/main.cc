@@ -3,6 +3,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include <csignal>
 #include <cstdio>
 #include <iostream>
 
@@ -53,6 +54,10 @@ class CommandLine {
         add_command("bench", "Time a program, on made-up inputs if none are given", bench_command);
     add_inputs(bench);
     bench.add_option("--seconds", request_.seconds, "How long to measure (default: 1)")->check(check_seconds);
+    bench.add_option("--size", request_.sizes, "A symbolic size of the made-up inputs; may be repeated")
+        ->type_name("NAME=N")
+        ->allow_extra_args(false)
+        ->excludes("inputs");
     bench.add_flag("--json", request_.json, "Print one JSON object");
     bench.add_flag("--profile", request_.profile, "Also time each kernel, beside this machine's limits");
     add_compile_flags(bench);
@@ -136,9 +141,7 @@ class CommandLine {
     if (!cpu_.empty()) request_.options.cpu = cpu_;
     if (!dump_stages_.empty()) request_.options.dump = *parse_stages(dump_stages_);
     if (!dump_folder_.empty()) request_.options.dump_folder = dump_folder_;
-    LAZULI_RETURN_IF_ERROR(command_(request_));
-    if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return absl::OkStatus();
-    return absl::UnavailableError("cannot write to standard output");
+    return command_(request_);
   }
 
   CLI::App app_{"Lazuli compiles tensor programs for CPUs.", "lazuli"};
@@ -156,10 +159,14 @@ class CommandLine {
 }  // namespace lazuli::cli
 
 int main(int argc, char** argv) {
+  // Past `ulimit -f`, a write then fails as on a full disk.
+  std::signal(SIGXFSZ, SIG_IGN);
   try {
-    return lazuli::cli::CommandLine().execute(argc, argv);
+    const int exit_code = lazuli::cli::CommandLine().execute(argc, argv);
+    if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return exit_code;
+    std::cerr << "lazuli: cannot write to standard output\n";
   } catch (const std::bad_alloc&) {
     std::cerr << "lazuli: out of memory\n";
-    return lazuli::cli::kFailure;
   }
+  return lazuli::cli::kFailure;
 }

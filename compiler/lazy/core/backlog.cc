@@ -5,6 +5,7 @@
 #include "lazuli/compiler/lazy/core/evaluate.h"
 #include "lazuli/compiler/lazy/core/walk.h"
 #include "lazuli/compiler/lazy/record.h"
+#include "lazuli/runtime/machine.h"
 
 namespace lazuli::lazy {
 namespace {
@@ -35,6 +36,9 @@ bool has_unread_state(const Node& node) {
   return node.backlog.load(std::memory_order_relaxed).missed_reads == kMissedReadBudget;
 }
 
+// A value that is too large exists only fused into its users.
+bool can_be_stored(const Node& node) { return !node.can_fail || node.byte_count() <= memory_limit(); }
+
 // The values at which the walk's paths use up their budget of missed reads.
 NodeRefs find_unread_state(Walk& walk) {
   NodeRefs state;
@@ -42,7 +46,7 @@ NodeRefs find_unread_state(Walk& walk) {
     for (const NodeRef& operand : visit.node->operands) {
       if (!operand->is_pending() || operand->reads_before == visit.node->reads_before) continue;
       const int missed_reads = operand->backlog.load(std::memory_order_relaxed).missed_reads;
-      if (missed_reads + 1 >= kMissedReadBudget) state.push_back(operand);
+      if (missed_reads + 1 >= kMissedReadBudget && can_be_stored(*operand)) state.push_back(operand);
     }
   }
   return state;
@@ -95,7 +99,8 @@ void count_read() { ++reads_made; }
 uint32_t read_count() { return reads_made; }
 
 void flush_if_due(Node& node) {
-  if (!node.is_pending() || !(is_due(node) || has_unread_state(node)) || is_tracing()) return;
+  if (!node.is_pending() || !(is_due(node) || has_unread_state(node)) || is_tracing() || !can_be_stored(node))
+    return;
   if (const NodeRefs state = measure(node); !state.empty()) return evaluate(state, Purpose::kFlush);
   if (is_due(node)) evaluate(NodeRef(node), Purpose::kFlush);
 }

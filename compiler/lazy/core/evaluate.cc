@@ -10,6 +10,7 @@
 #include "lazuli/compiler/lazy/core/pieces.h"
 #include "lazuli/compiler/lazy/core/program_cache.h"
 #include "lazuli/compiler/lazy/fail.h"
+#include "lazuli/runtime/machine.h"
 
 namespace lazuli::lazy {
 namespace {
@@ -22,6 +23,7 @@ std::condition_variable& run_ended() {
 // What a failed run leaves to sort out.
 struct Aftermath {
   absl::Status status;
+  bool can_never_fit;
   NodeRefs lost;     // Inputs that were overwritten.
   NodeRefs checked;  // The nodes with checks, operands first.
 };
@@ -30,9 +32,9 @@ struct Aftermath {
 class Evaluator {
  public:
   // Runs nothing if the graph is cut: see take_pieces().
-  std::optional<Aftermath> run(ArrayRef<NodeRef> roots, Purpose purpose) {
+  std::optional<Aftermath> run(ArrayRef<NodeRef> roots, Purpose purpose, Stores stores) {
     const absl::Cleanup finish = [this] { end_run(); };
-    prepare(roots, purpose);
+    prepare(roots, purpose, stores);
     if (outputs_.empty()) return std::nullopt;
 
     const ExecutablePtr executable = ProgramCache::shared().find_or_compile(structure_, numbers_, symbols_);
@@ -40,7 +42,8 @@ class Evaluator {
     results_.resize(outputs_.size());
     if (const std::unique_ptr<RunFailure> failure =
             executable->run_unchecked(addresses_, symbols_, results_)) {
-      Aftermath aftermath{.status = failure->status, .checked = std::move(checked_)};
+      Aftermath aftermath{
+          .status = failure->status, .can_never_fit = failure->can_never_fit, .checked = std::move(checked_)};
       for (const int input : failure->overwritten_inputs) aftermath.lost.push_back(inputs_[input]);
       return aftermath;
     }
@@ -55,7 +58,7 @@ class Evaluator {
   std::vector<NodeRefs> take_pieces() { return std::exchange(pieces_, {}); }
 
  private:
-  void prepare(ArrayRef<NodeRef> roots, Purpose purpose) {
+  void prepare(ArrayRef<NodeRef> roots, Purpose purpose, Stores stores) {
     std::unique_lock lock(graph_mutex());
     while (const Node* obstacle = walk_from(roots)) {
       if (obstacle->state() == Node::State::kStandIn) {
@@ -71,8 +74,8 @@ class Evaluator {
     }
     if (purpose != Purpose::kBlame) pieces_ = find_pieces(walk_);
     if (!pieces_.empty()) return;
-    add_watchers(walk_, owned_);
-    choose_outputs(walk_, purpose);
+    if (stores == Stores::kLikelyNeeded) add_watchers(walk_, owned_);
+    choose_outputs(walk_, purpose, stores);
     encode(walk_, structure_, numbers_);
     claim_nodes();
   }
@@ -90,6 +93,7 @@ class Evaluator {
   void claim_nodes() {
     structure_.outputs.clear();
     uint32_t position = 0;
+    size_t released_count = 0;
     for (const Visit& visit : walk_.visits()) {
       Node& node = *visit.node;
       if (node.is_filled()) {
@@ -102,9 +106,12 @@ class Evaluator {
         structure_.outputs.push_back(position);
         outputs_.emplace_back(node);
         node.history.is_running = true;
+        released_count += node.operands.size();
       }
       ++position;
     }
+    // The end of the run must not run out of memory.
+    owned_.reserve(owned_.size() + released_count);
   }
 
   void end_run() {
@@ -159,6 +166,35 @@ void blame(const NodeRefs& checked) {
   }
 }
 
+// The writes behind the roots that may need a huge value, earliest first. A tensor that is itself too large
+// to store gains nothing by going back.
+NodeRefs find_risky_writes(ArrayRef<NodeRef> roots) {
+  NodeRefs writes;
+  const int64_t limit = memory_limit();
+  const std::scoped_lock lock(graph_mutex());
+  Walk walk;
+  for (const NodeRef& root : roots) {
+    if (walk.add_root(*root) != nullptr) break;
+  }
+  for (const Visit& visit : walk.visits()) {
+    Node& node = *visit.node;
+    if (is_undoable_write(node) && node.can_fail && node.byte_count() <= limit) writes.emplace_back(node);
+  }
+  return writes;
+}
+
+// A write that no memory could ever serve would leave its tensor unreadable for good.
+void undo_impossible_writes(ArrayRef<NodeRef> roots, const std::string& message) {
+  for (const NodeRef& write : find_risky_writes(roots)) {
+    try {
+      const auto aftermath = PerThread<Evaluator>::get().run(write, Purpose::kBlame, Stores::kRootsOnly);
+      if (aftermath && aftermath->can_never_fit) mark_failed(*write, message);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+      // It depends on an earlier one, and goes back with it.
+    }
+  }
+}
+
 }  // namespace
 
 void wait_for_runs(ArrayRef<NodeRef> nodes) {
@@ -170,7 +206,11 @@ void evaluate(ArrayRef<NodeRef> roots, Purpose purpose) {
   if (std::ranges::all_of(roots, [](const NodeRef& root) { return root->is_filled(); })) return;
   if (purpose != Purpose::kFlush) count_read();
   Evaluator& evaluator = PerThread<Evaluator>::get();
-  const std::optional<Aftermath> aftermath = evaluator.run(roots, purpose);
+  std::optional<Aftermath> aftermath = evaluator.run(roots, purpose, Stores::kLikelyNeeded);
+  const auto lacks_memory = [&] { return aftermath && absl::IsResourceExhausted(aftermath->status); };
+  if (lacks_memory()) {
+    aftermath = evaluator.run(roots, purpose, Stores::kRootsOnly);
+  }
   if (std::vector<NodeRefs> pieces = evaluator.take_pieces(); !pieces.empty()) {
     // Letting go of a piece's results lets the next one overwrite them.
     for (NodeRefs& piece : pieces) evaluate(std::exchange(piece, {}), purpose);
@@ -178,7 +218,8 @@ void evaluate(ArrayRef<NodeRef> roots, Purpose purpose) {
   }
   if (!aftermath) return;
 
-  const std::string message(aftermath->status.message());
+  const std::string message = (lacks_memory() ? "eval: " : "") + std::string(aftermath->status.message());
+  if (purpose != Purpose::kAhead && aftermath->can_never_fit) undo_impossible_writes(roots, message);
   for (const NodeRef& input : aftermath->lost) mark_failed(*input, message);
   if (purpose != Purpose::kAhead && absl::IsOutOfRange(aftermath->status) && !aftermath->checked.empty()) {
     // While blaming, all the checks before the last have passed.

@@ -11,6 +11,12 @@ constinit std::atomic<uint32_t> failures = 0;
 
 bool has_failed(const NodeRef& node) { return node->state() == Node::State::kFailed; }
 
+NodeRef fallback_of(const Node& node) {
+  if (!is_undoable_write(node)) return {};
+  const NodeRef& before = node.operands[0];
+  return has_failed(before) ? before->failure->fallback : before;
+}
+
 // Its operands are up to date.
 void take_over_failure(Node& node, NodeRefs& released) {
   if (node.recipe == &kOverwrite && has_failed(node.operands[0])) {
@@ -21,12 +27,7 @@ void take_over_failure(Node& node, NodeRefs& released) {
   const auto cause = std::ranges::find_if(node.operands, has_failed);
   if (cause == node.operands.end()) return;
 
-  Node::Failure failure{.message = (*cause)->failure->message};
-  if (node.recipe == &kUpdate || node.recipe == &kOverwrite) {
-    const NodeRef& before = node.operands[0];
-    failure.fallback = has_failed(before) ? before->failure->fallback : before;
-  }
-  node.fail(std::move(failure), released);
+  node.fail({(*cause)->failure->message, fallback_of(node)}, released);
 }
 
 void spread_failures(Node& root, NodeRefs& released) {
@@ -54,10 +55,14 @@ void spread_failures(Node& root, NodeRefs& released) {
 uint32_t failure_count() { return failures.load(std::memory_order_acquire); }
 void count_failure() { ++failures; }
 
+bool is_undoable_write(const Node& node) {
+  return node.is_pending() && (node.recipe == &kUpdate || node.recipe == &kOverwrite);
+}
+
 void mark_failed(Node& node, const std::string& message) {
   NodeRefs released;
   const std::scoped_lock lock(graph_mutex());
-  node.fail({.message = message}, released);
+  node.fail({message, fallback_of(node)}, released);
   count_failure();
 }
 

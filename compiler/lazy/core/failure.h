@@ -15,6 +15,9 @@ namespace lazuli::lazy {
 uint32_t failure_count();
 void count_failure();
 
+// Whether it is a write with the storage's earlier value as its first operand.
+bool is_undoable_write(const Node& node);
+
 void mark_failed(Node& node, const std::string& message);
 
 // Marks the node if it depends on a failed one. If it is a write that failed, returns the value to go back

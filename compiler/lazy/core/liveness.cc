@@ -25,8 +25,8 @@ bool is_free(const Node& node) {
 
 class Chooser {
  public:
-  Chooser(Walk& walk, Purpose purpose)
-      : walk_(walk), purpose_(purpose), keeps_all_held_(purpose == Purpose::kFlush) {}
+  Chooser(Walk& walk, Purpose purpose, Stores stores)
+      : walk_(walk), purpose_(purpose), stores_(stores), keeps_all_held_(purpose == Purpose::kFlush) {}
 
   void choose() {
     const std::span<Visit> visits = walk_.visits();
@@ -70,7 +70,8 @@ class Chooser {
 
   void decide(Visit& visit, bool is_held) {
     Node& node = *visit.node;
-    if (visit.survives && !visit.is_output && !has_several_results(node)) {
+    if (stores_ == Stores::kLikelyNeeded && visit.survives && !visit.is_output &&
+        !has_several_results(node)) {
       node.history.was_kept = is_held && !node.was_written && is_likely_state(visit);
       visit.is_output = node.history.was_kept || (is_held && is_lasting(node)) || frees_a_buffer(node) ||
                         (visit.is_needed && !is_free(node) && is_affordable(node));
@@ -115,6 +116,7 @@ class Chooser {
 
   Walk& walk_;
   const Purpose purpose_;
+  const Stores stores_;
   bool keeps_all_held_;
   absl::InlinedVector<const Node*, 8> carried_;
   std::optional<int64_t> input_bytes_;
@@ -151,6 +153,6 @@ void add_watchers(Walk& walk, NodeRefs& added) {
   }
 }
 
-void choose_outputs(Walk& walk, Purpose purpose) { Chooser(walk, purpose).choose(); }
+void choose_outputs(Walk& walk, Purpose purpose, Stores stores) { Chooser(walk, purpose, stores).choose(); }
 
 }  // namespace lazuli::lazy

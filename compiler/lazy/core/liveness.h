@@ -23,7 +23,10 @@ bool is_affordable(int64_t bytes, int64_t input_bytes);
 // what it overwrites.
 void add_watchers(Walk& walk, NodeRefs& added);
 
+// Whether an evaluation stores what later ones are likely to need, or only its roots, to save memory.
+enum class Stores : uint8_t { kLikelyNeeded, kRootsOnly };
+
 // Sets the visits' flags, and the history of their nodes. The roots must be pending.
-void choose_outputs(Walk& walk, Purpose purpose);
+void choose_outputs(Walk& walk, Purpose purpose, Stores stores);
 
 }  // namespace lazuli::lazy

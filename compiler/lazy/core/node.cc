@@ -1,6 +1,7 @@
 #include "lazuli/compiler/lazy/core/node.h"
 
 #include "lazuli/compiler/lazy/core/failure.h"
+#include "lazuli/compiler/lazy/fail.h"
 #include "lazuli/compiler/lazy/gradients/tape.h"
 #include "lazuli/runtime/stats.h"
 
@@ -11,6 +12,15 @@ constexpr uint32_t kHashFactor = 0x9e3779b1;
 // An operand's hash leaves the word after four levels.
 constexpr int kHashShift = 8;
 constexpr int64_t kByteCountLimit = int64_t{1} << 42;
+// Running out of memory for a value of this many elements is foreseen, as the failure of a check is.
+constexpr double kRiskyElementCount = 1 << 27;
+
+bool is_risky_shape(const Sizes& shape) {
+  double count = 1;
+  for (const Size size : shape)
+    count *= size.is_constant() && size != 0 ? static_cast<double>(size.constant()) : 1;
+  return count >= kRiskyElementCount || std::ssize(shape) > ir::kMaxRank;
+}
 
 }  // namespace
 
@@ -52,20 +62,22 @@ NodeRef Node::pending(const Recipe& recipe, DType dtype, SizeList shape) {
 }
 
 void Node::seal() {
+  const bool is_risky = is_risky_shape(shape);
+  if (is_risky) check_shape(recipe->name, shape);
   op_hash = recipe->hash * kHashFactor;
   for (const int64_t attribute : attributes()) op_hash = (op_hash + attribute) * kHashFactor;
   uint32_t earlier = 0;
-  bool needs_check = recipe->checks;
+  bool may_fail = recipe->checks || is_risky;
   uint64_t tape_marks = 0;
   BorrowMask needed_borrows = 0;
   for (const NodeRef& operand : operands) {
     earlier = earlier * kHashFactor + operand->hash;
     tape_marks |= operand->tape_mark;
-    needs_check |= operand->can_fail.load(std::memory_order_relaxed);
+    may_fail |= operand->can_fail.load(std::memory_order_relaxed);
     needed_borrows |= operand->borrows.load(std::memory_order_relaxed);
   }
   hash = op_hash + (earlier << kHashShift);
-  can_fail.store(needs_check, std::memory_order_relaxed);
+  can_fail.store(may_fail, std::memory_order_relaxed);
   borrows.store(needed_borrows, std::memory_order_relaxed);
   failures_seen.store(failure_count(), std::memory_order_relaxed);
   reads_before = read_count();
@@ -129,17 +141,21 @@ NodeRef Node::try_retain() {
 }
 
 void Node::destroy(Node* node) {
-  absl::InlinedVector<Node*, 16> dying = {node};
-  const auto let_go = [&](NodeRef& ref) {
-    if (Node* other = ref.detach(); other != nullptr && other->drop(1)) dying.push_back(other);
-  };
-  while (!dying.empty()) {
-    node = dying.back();
-    dying.pop_back();
-    if (node->is_watcher_) {
+  // They are listed through their own links, since memory may have run out.
+  Node* dying = nullptr;
+  const auto condemn = [&](Node* dead) {
+    if (dead->is_watcher_) {
       const std::scoped_lock lock(graph_mutex());
-      node->stop_watching();
+      dead->stop_watching();
     }
+    dead->next_watcher_ = std::exchange(dying, dead);
+  };
+  const auto let_go = [&](NodeRef& ref) {
+    if (Node* other = ref.detach(); other != nullptr && other->drop(1)) condemn(other);
+  };
+  condemn(node);
+  while (dying != nullptr) {
+    node = std::exchange(dying, dying->next_watcher_);
     for (NodeRef& operand : node->operands) let_go(operand);
     if (node->failure != nullptr) let_go(node->failure->fallback);
     delete node;

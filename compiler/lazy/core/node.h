@@ -114,7 +114,7 @@ class Node : public Pooled<Node> {
   std::atomic<Backlog> backlog{};
   std::atomic<uint32_t> failures_seen = 0;  // See failure.h.
   std::atomic<BorrowMask> borrows = 0;      // Whose memory it is, or may need. See borrowers.h.
-  std::atomic<bool> can_fail = false;       // It failed, or it needs a check that has not run.
+  std::atomic<bool> can_fail = false;       // It failed, or it needs a check or a huge value first.
   std::atomic<bool> was_written = false;    // A write made it a storage's value.
   std::atomic<bool> was_overwritten = false;
 

@@ -90,8 +90,13 @@ class Recording::Replay {
     return !writes_through_aliases();
   }
 
-  Tensors run() {
+  // Nothing, before any effect, if another thread got at a storage that the call writes.
+  std::optional<Tensors> run() {
     evaluate_inputs();
+    for (const int64_t i : recording_.written_inputs_) {
+      if (!claims_.emplace_back(Storage::Claim::attempt(*inputs_[i].storage, *inputs_[i].value)))
+        return std::nullopt;
+    }
     absl::InlinedVector<Buffer, 4> donated;
     for (const int64_t i : recording_.written_inputs_) donated.push_back(make_writable(inputs_[i]));
     absl::InlinedVector<uint64_t, 2> drawn;
@@ -187,15 +192,13 @@ class Recording::Replay {
   }
 
   void store_written_inputs() {
-    Buffer* output = outputs_.data() + recording_.new_shapes_.size();
-    for (const int64_t i : recording_.written_inputs_) {
-      Node& old = *inputs_[i].value;
-      if (output->data() != old.data()) {
-        const NodeRef value = Node::from_buffer(old.dtype, old.shape, std::move(*output));
-        inputs_[i].storage->modify_own([&](const NodeRef&) { return value; });
-      }
-      ++output;
+    for (size_t i = 0; i < claims_.size(); ++i) {
+      Buffer& output = outputs_[recording_.new_shapes_.size() + i];
+      Node& old = *inputs_[recording_.written_inputs_[i]].value;
+      if (output.data() != old.data())
+        claims_[i].assign(Node::from_buffer(old.dtype, old.shape, std::move(output)));
     }
+    claims_.clear();
   }
 
   void bind(std::span<Size> sizes) const {
@@ -229,12 +232,15 @@ class Recording::Replay {
   const Ints& symbols_;
   absl::InlinedVector<Input, 8> inputs_;
   absl::InlinedVector<Buffer, 4> outputs_;
+  absl::InlinedVector<Storage::Claim, 4> claims_;  // Of the written inputs.
 };
 
 std::optional<Tensors> Recording::replay(const FlatArguments& arguments, const Ints& symbols) const {
-  Replay replay(*this, symbols);
-  if (!replay.take_inputs(arguments)) return std::nullopt;
-  return replay.run();
+  for (;;) {
+    Replay replay(*this, symbols);
+    if (!replay.take_inputs(arguments)) return std::nullopt;
+    if (std::optional<Tensors> results = replay.run()) return results;
+  }
 }
 
 }  // namespace lazuli::lazy

@@ -1,5 +1,6 @@
 #include "lazuli/compiler/lazy/core/storage.h"
 
+#include <chrono>
 #include <thread>
 
 #include "lazuli/compiler/lazy/core/borrowers.h"
@@ -69,7 +70,29 @@ void Storage::modify_own(absl::FunctionRef<NodeRef(NodeRef)> write) {
 }
 
 void Storage::lock() {
-  while (is_locked_.exchange(true, std::memory_order_acquire)) std::this_thread::yield();
+  // Only a claim lasts longer than a few instructions.
+  constexpr int kYields = 100;
+  for (int attempts = 0; !try_lock(); attempts += attempts < kYields ? 1 : 0) {
+    if (attempts < kYields) {
+      std::this_thread::yield();
+    } else {
+      std::this_thread::sleep_for(std::chrono::microseconds(50));
+    }
+  }
+}
+
+Storage::Claim Storage::Claim::attempt(Storage& storage, const Node& value) {
+  Claim claim;
+  if (storage.try_lock()) claim.storage_.reset(&storage);
+  if (claim && storage.value_ != &value) claim.storage_.reset();
+  return claim;
+}
+
+void Storage::Claim::assign(NodeRef value) const {
+  value->hold();
+  value->was_written.store(true, std::memory_order_relaxed);
+  storage_->value_->was_overwritten.store(true, std::memory_order_relaxed);
+  std::exchange(storage_->value_, value.detach())->release(1 + Node::kHolder);
 }
 
 bool Storage::replace(const Node* expected, NodeRef next) {

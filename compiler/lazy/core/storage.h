@@ -36,6 +36,22 @@ class Storage : public Pooled<Storage> {
   // The value as it is, even if it is a write that failed.
   NodeRef peek();
 
+  // Keeps other threads from a storage while its value's buffer is overwritten.
+  class Claim {
+   public:
+    // Null if the storage is busy, or no longer has this value.
+    static Claim attempt(Storage& storage, const Node& value);
+    explicit operator bool() const { return storage_ != nullptr; }
+    // Gives the storage this value, which needs no borrowed memory.
+    void assign(NodeRef value) const;
+
+   private:
+    struct Unlock {
+      void operator()(Storage* storage) const { storage->unlock(); }
+    };
+    std::unique_ptr<Storage, Unlock> storage_;
+  };
+
   void retain() { references_.add(); }
   void release() {
     if (references_.remove()) delete this;
@@ -51,6 +67,7 @@ class Storage : public Pooled<Storage> {
   explicit Storage(Node* value) : value_(value) { value->hold(); }
   ~Storage();
 
+  bool try_lock() { return !is_locked_.exchange(true, std::memory_order_acquire); }
   void lock();
   void unlock() { is_locked_.store(false, std::memory_order_release); }
   bool replace(const Node* expected, NodeRef next);

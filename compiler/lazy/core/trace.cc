@@ -39,7 +39,11 @@ void write_window(const Trace::Window& window, const NodeRef& value) {
 
 }  // namespace
 
-Trace::Trace(const char* op) : op_(op), outer_(std::exchange(current_, this)) {}
+Trace::Trace(const char* op) : op_(op), outer_(current_), depth_(outer_ != nullptr ? outer_->depth_ + 1 : 1) {
+  if (depth_ > ir::kMaxNesting) fail("%s: bodies nest deeper than the limit of %d", op, ir::kMaxNesting);
+  current_ = this;
+}
+
 Trace::~Trace() { current_ = outer_; }
 
 const Trace::Input& Trace::add_input(StorageRef outside, DType dtype, SizeList shape) {

@@ -89,6 +89,7 @@ class Trace {
 
   const char* op_;
   Trace* outer_;
+  int depth_;
   std::shared_ptr<const TraceToken> token_ = std::make_shared<TraceToken>();
   std::vector<Input> inputs_;
   absl::flat_hash_map<const Storage*, int64_t> input_numbers_;

@@ -8,6 +8,9 @@
 namespace lazuli {
 namespace {
 
+// Each part is a tensor, and more of them would fill the memory.
+constexpr int64_t kMaxViewParts = 1 << 24;
+
 using ir::Geometry;
 using lazy::fail;
 using lazy::require_less_equal;
@@ -96,6 +99,11 @@ ir::Handle build_checked_start(const lazy::Inputs& in) {
 
 constexpr lazy::Recipe kReshape{.name = "reshape", .build = build_reshape, .is_free = true};
 constexpr lazy::Recipe kCheckedStart{.name = "narrow", .build = build_checked_start, .checks = true};
+
+int64_t part_count(const char* op, int64_t count) {
+  if (count > kMaxViewParts) fail("%s: %d parts are more than the limit of %d", op, count, kMaxViewParts);
+  return count;
+}
 
 }  // namespace
 
@@ -350,6 +358,7 @@ Tensor Tensor::unflatten(int64_t dim, SizeList sizes) const {
 std::vector<Tensor> Tensor::unbind(int64_t dim) const {
   dim = existing_dim("unbind", *this, dim);
   std::vector<Tensor> parts;
+  parts.reserve(part_count("unbind", size(dim)));
   for (int64_t i = 0; i < size(dim); ++i) parts.push_back(select(dim, i));
   return parts;
 }
@@ -359,7 +368,7 @@ std::vector<Tensor> Tensor::split(int64_t size, int64_t dim) const {
   const int64_t length = this->size(dim);
   if (size < 0 || (size == 0 && length > 0))
     fail("split: parts of %d cannot cover %d elements", size, length);
-  Sizes sizes(length > 0 ? (length - 1) / size : 0, size);
+  Sizes sizes(length > 0 ? part_count("split", (length - 1) / size + 1) - 1 : 0, size);
   sizes.push_back(length - std::ssize(sizes) * size);
   return split_with_sizes(sizes, dim);
 }
@@ -385,7 +394,7 @@ std::vector<Tensor> Tensor::split_with_sizes(SizeList sizes, int64_t dim) const 
 std::vector<Tensor> Tensor::chunk(int64_t chunks, int64_t dim) const {
   dim = existing_dim("chunk", *this, dim);
   if (chunks <= 0) fail("chunk: the number of chunks must be positive, but is %d", chunks);
-  if (size(dim) == 0) return split_with_sizes(Sizes(chunks), dim);
+  if (size(dim) == 0) return split_with_sizes(Sizes(part_count("chunk", chunks)), dim);
   return split((size(dim) - 1) / chunks + 1, dim);
 }
 

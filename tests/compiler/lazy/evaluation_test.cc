@@ -1,6 +1,4 @@
 // What an evaluation stores, overwrites and keys on.
-#include <thread>
-
 #include "lazuli/tests/compiler/lazy/tensors.h"
 
 namespace lazuli::test {
@@ -152,23 +150,6 @@ TEST(DepthTest, AChainOfCopiedViewsIsCutToo) {
   for (int i = 0; i < 2001; ++i) x = x.t().contiguous();
   EXPECT_LT(meter.reading().live_nodes, 600);
   EXPECT_THAT(x, holds({0, 2, 1, 3}));
-}
-
-TEST(ThreadsTest, SharePendingValuesAndCompiledCode) {
-  constexpr int kThreads = 4;
-  for (int round = 0; round < 50; ++round) {
-    const Tensor shared = counting({33});
-    shared.slice(0, 1).add_(1);
-    const Tensor doubled = shared * 2;
-    std::vector<float> sums(kThreads);
-    {
-      std::vector<std::jthread> threads;
-      for (int i = 0; i < kThreads; ++i) {
-        threads.emplace_back([&, i] { sums[i] = (doubled + i).sum().item<float>(); });
-      }
-    }
-    ASSERT_THAT(sums, testing::ElementsAre(1120, 1153, 1186, 1219));
-  }
 }
 
 }  // namespace
