@@ -42,6 +42,17 @@ TEST(ScatterTest, RepeatedIndicesApplyOnceEachInOrder) {
   EXPECT_REFUSED(x.expand({2, 3}).index_fill_(1, twice, 0), "index_fill_");
 }
 
+TEST(ScatterTest, AWriteInPlaceReadsRepeatedIndicesOnce) {
+  const Tensor x = longs({1, 2, 3});
+  const Tensor twice = longs({2, 2, 0});
+  EXPECT_THAT(x.index_put_({twice}, x.index({twice}) + 10), is_longs({11, 2, 13}));
+  EXPECT_THAT(blank({2}).index_put_({longs({1, 1})}, floats({5, 6})), is_floats({0, 6}));
+}
+
+TEST(GatherTest, NoIndicesIntoNoRowsGiveNoRows) {
+  EXPECT_THAT(blank({0, 2}).index_select(0, tensor(std::vector<int64_t>())), matches(blank({0, 2})));
+}
+
 TEST(ScatterTest, ReductionsLeaveUntouchedElementsAlone) {
   const Tensor index = longs({0, 0, 2});
   EXPECT_THAT(blank({3}).scatter_reduce(0, index, floats({-4, -2, -kInf}), "amax", /*include_self=*/false),
@@ -62,6 +73,8 @@ TEST(IndexValueTest, OnlySubscriptsWrapAndNothingReadsOutside) {
   EXPECT_REFUSED(eval(x.index_select(0, longs({-1}))), "index_select: index -1 is out of range [0, 3)");
   EXPECT_REFUSED(eval(x.gather(0, longs({-1}))), "gather: index -1 is out of range [0, 3)");
   EXPECT_REFUSED(eval(x.index_add(0, longs({-1}), one)), "index_add: index -1 is out of range [0, 3)");
+  EXPECT_REFUSED(eval(x.index_add(0, longs({3}), one)), "index_add: index 3 is out of range [0, 3)");
+  EXPECT_REFUSED(eval(x.scatter_add(0, longs({-1}), one)), "scatter_add: index -1 is out of range [0, 3)");
   EXPECT_REFUSED(eval(x.scatter_add(0, longs({3}), one)), "scatter_add: index 3 is out of range [0, 3)");
   EXPECT_REFUSED(eval(x.index({longs({3})})), "index: index 3 is out of range [-3, 3)");
   EXPECT_REFUSED(eval(x.take(longs({int64_t{1} << 32}))), "take: index 4294967296 is out of range");

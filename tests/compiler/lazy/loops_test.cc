@@ -136,6 +136,23 @@ TEST_F(LoopTest, SeedsNeverCompile) {
   EXPECT_EQ(compiles_of(step), 1);
 }
 
+TEST_F(LoopTest, EarlierWritesThroughAViewAreNotReplayed) {
+  const Tensor a = blank({3, 3});
+  const Tensor c = counting({4});
+  EXPECT_EQ(compiles_of([&](int64_t) { eval({a.view(-1).slice(0, 0, 4).copy_(c)}); }), 1);
+  EXPECT_THAT(a, holds({0, 1, 2, 3, 0, 0, 0, 0, 0}));
+}
+
+TEST_F(LoopTest, ACapturedIndexArrayIsNoConstantOfTheCode) {
+  const Tensor x = counting({3});
+  const Meter meter;
+  for (const int32_t index : {1, 2}) {
+    const Tensor indices = tensor(std::vector<int32_t>(1 << 20, index), kInt32);
+    EXPECT_EQ(compile([&] { return x.index_select(0, indices).sum(); })().item<float>(), index << 20);
+  }
+  EXPECT_EQ(meter.compiles(), 1);
+}
+
 TEST_F(LoopTest, UnrelatedOffsets) {
   const Tensor data = counting({500});
   const Tensor out = blank({11, 16});

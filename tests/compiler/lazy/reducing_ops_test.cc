@@ -41,6 +41,8 @@ TEST(ReductionTest, Statistics) {
 
 TEST(ReductionTest, LongSumsDoNotStall) {
   EXPECT_THAT(floats({1}).expand({1 << 25}).sum(), holds({1 << 25}));
+  // Even 64 running sums would each pass 2^24.
+  EXPECT_THAT(tensor(Floats(64, 1)).expand({1 << 25, 64}).sum(), holds({1U << 31}));
   EXPECT_THAT(tensor({1}, kBFloat16).expand({1024}).sum(), is(kBFloat16, 1024));
   EXPECT_THAT(tensor({100}, kFloat16).expand({4096}).mean(), is(kFloat16, 100));
   EXPECT_THAT(tensor({1}, kBFloat16).expand({1024}).cumsum(0)[-1], is(kBFloat16, 1024));
