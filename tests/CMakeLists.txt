@@ -31,6 +31,14 @@ lazuli_tests(driver compiler/driver lazuli_driver lazuli_test_support)
 lazuli_tests(lazy compiler/lazy lazuli_lazy lazuli_test_support)
 lazuli_tests(gradients compiler/lazy/gradients lazuli_lazy)
 
+# They take minutes and 5 GB, so ctest runs them only with `-C long`.
+file(GLOB endurance_sources CONFIGURE_DEPENDS endurance/*.cc)
+add_executable(endurance_tests ${endurance_sources})
+target_compile_options(endurance_tests PRIVATE -O0)
+target_link_libraries(endurance_tests PRIVATE lazuli_lazy GTest::gmock GTest::gtest_main)
+add_test(NAME endurance COMMAND endurance_tests CONFIGURATIONS long)
+set_tests_properties(endurance PROPERTIES ENVIRONMENT LAZULI_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
+
 lazuli_tests(tools tools lazuli_test_support nlohmann_json::nlohmann_json)
 add_dependencies(tools_tests lazuli_cli)
 target_compile_definitions(tools_tests PRIVATE

@@ -12,7 +12,7 @@ namespace lazuli {
 namespace driver {
 namespace {
 
-// About twice what was measured. MLIR, LLVM and the object each have copies of the constants.
+// A generous estimate. MLIR, LLVM and the object each have copies of the constants.
 int64_t bytes_to_compile(const plan::Plan& plan) {
   constexpr int64_t kBytesPerKernelCall = 64 << 10;
   constexpr int64_t kBytesPerInstruction = 1 << 10;

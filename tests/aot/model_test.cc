@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "lazuli/runtime/model_layout.h"
+#include "lazuli/runtime/sanitizers.h"
 #include "lookup.h"
 #include "newest.h"
 #include "ranks.h"
@@ -15,14 +16,15 @@
 
 namespace {
 std::atomic<int64_t> allocations = 0;
-}
+std::atomic<bool> is_out_of_memory = false;
+}  // namespace
 
 // A sanitizer has a malloc of its own.
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
 extern "C" void* __libc_malloc(size_t bytes);  // NOLINT(bugprone-reserved-identifier)
 extern "C" void* malloc(size_t bytes) noexcept {
   ++allocations;
-  return __libc_malloc(bytes);
+  return is_out_of_memory ? nullptr : __libc_malloc(bytes);
 }
 #endif
 
@@ -66,6 +68,19 @@ TEST(ModelTest, AllocatesNothingWithScratchEvenAtFirst) {
 TEST(ModelTest, AllocatesItsOwnScratchIfItHasNone) {
   RanksCall call;
   call.context = {};
+  EXPECT_EQ(call.run(), kLazuliOk);
+  EXPECT_EQ(call.order, call.expected);
+}
+
+TEST(ModelTest, NoMemoryForScratchIsAnErrorAndTheNextCallWorks) {
+  if (sanitizers::kIsActive) GTEST_SKIP() << "a sanitizer has a malloc of its own";
+  RanksCall call;
+  call.context = {};
+  is_out_of_memory = true;
+  const LazuliStatus status = call.run();
+  is_out_of_memory = false;
+  EXPECT_EQ(status, kLazuliOutOfMemory);
+  EXPECT_THAT(call.context.error, HasSubstr("out of memory"));
   EXPECT_EQ(call.run(), kLazuliOk);
   EXPECT_EQ(call.order, call.expected);
 }

@@ -95,6 +95,15 @@ TEST_F(CliTest, BenchPrintsOneJsonObject) {
   EXPECT_EQ(report.at("kernels"), 1);
 }
 
+TEST_F(CliTest, BenchMakesUpInputsOfTheGivenSizes) {
+  folder_.write("open.lz",
+                "symbol n\n%x = parameter f32[n, 2]\n%n = parameter i32, size=[n]\nreturn %x, %n\n");
+  EXPECT_THAT(lazuli({"bench", "open.lz", "--seconds=0", "--size", "n=5"}), ExitsWith(0, ""));
+  EXPECT_THAT(lazuli({"bench", "open.lz"}), ExitsWith(1, "give input files, or --size n=N"));
+  EXPECT_THAT(lazuli({"bench", "open.lz", "--size=n=few"}), ExitsWith(1, "does not end in an integer"));
+  EXPECT_THAT(lazuli({"bench", "axpy.lz", "--size=n=5"}), ExitsWith(1, "the symbolic sizes are []"));
+}
+
 TEST_F(CliTest, BenchFeedsDonatedResultsBack) {
   folder_.write("count.lz", R"(
     %n = parameter i64[], donated=0

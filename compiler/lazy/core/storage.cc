@@ -70,15 +70,13 @@ void Storage::modify_own(absl::FunctionRef<NodeRef(NodeRef)> write) {
 }
 
 void Storage::lock() {
-  // Only a claim lasts longer than a few instructions.
   constexpr int kYields = 100;
-  for (int attempts = 0; !try_lock(); attempts += attempts < kYields ? 1 : 0) {
-    if (attempts < kYields) {
-      std::this_thread::yield();
-    } else {
-      std::this_thread::sleep_for(std::chrono::microseconds(50));
-    }
+  for (int i = 0; i < kYields; ++i) {
+    if (try_lock()) return;
+    std::this_thread::yield();
   }
+  // Only a claim lasts this long.
+  while (!try_lock()) std::this_thread::sleep_for(std::chrono::microseconds(50));
 }
 
 Storage::Claim Storage::Claim::attempt(Storage& storage, const Node& value) {

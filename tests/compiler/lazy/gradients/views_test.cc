@@ -2,6 +2,7 @@
 #include <random>
 
 #include "lazuli/ir/ops.h"
+#include "lazuli/ir/text.h"
 #include "lazuli/tests/compiler/lazy/gradients/differences.h"
 
 namespace lazuli::test {
@@ -85,6 +86,19 @@ TEST(ViewGradientTest, AWriteToAParameterIsRefused) {
                  "the result of detach()");
   EXPECT_THAT(gradient_of_sum(x, [](const Tensor& a) { return a.clone().mul_(a); }), holds({0, 2, 4}));
   EXPECT_THAT(x.add_(1), holds({1, 2, 3}));
+}
+
+TEST(ViewGradientTest, AnUpdateThatAnEmptyTargetDropsHasNone) {
+  const GraphFunction scatter(ir::parse(R"(
+    %target = parameter f32[0]
+    %updates = parameter f32[1]
+    %indices = parameter i64[1]
+    %y = scatter %target, %updates, %indices, dims=[0], along=[-1], combiner=add
+    return %y)")
+                                  .value());
+  EXPECT_THAT(
+      gradient_of_sum(floats({5}), [&](const Tensor& u) { return scatter(blank({0}), u, longs({0}))[0]; }),
+      holds({0}));
 }
 
 TEST(ViewGradientTest, EmptyTensorsHaveGradients) {
