@@ -217,3 +217,14 @@ def _(x: Array, residual: Array, gain: Array) -> Outputs:
 def _(x: Array, residual: Array, gain: Array) -> Outputs:
     x = x + residual
     return x, F.rms_norm(x, gain.shape, gain, 1e-6)
+
+
+@workload(side=256)
+def squared_differences(r: Inputs, side: int) -> Arrays:
+    return [r.normal(side, side, side)]
+
+
+@squared_differences.in_jax
+@squared_differences.in_torch
+def _(x: Array) -> Outputs:
+    return (((x[..., 1:] - x[..., :-1]) ** 2).sum(),)
