@@ -49,7 +49,7 @@ TEST_P(MillionStepsTest, NewValuesWithChangingScalars) {
 TEST_P(MillionStepsTest, WritesAtChangingOffsets) {
   const Tensor table = blank({1000, 16});
   run([&](int64_t t) { return table[t % 1000].add_(1); });
-  EXPECT_THAT(table.amin(1), holds(Floats(1000, kSteps / 1000)));
+  EXPECT_THAT(table.amin(1) * 1000, holds(Floats(1000, kSteps)));
 }
 
 TEST_P(MillionStepsTest, CompiledCallsWithDraws) {
