@@ -4,6 +4,7 @@
 
 #include "lazuli/ir/format.h"
 #include "lazuli/ir/lists.h"
+#include "lazuli/ir/literal.h"
 #include "lazuli/runtime/check.h"
 #include "lazuli/runtime/scalar.h"
 
@@ -21,10 +22,7 @@ using Equations = absl::InlinedVector<Equation, 8>;
 Type type_of(const Array& array) { return {array.dtype, to_shape(array.sizes)}; }
 Type type_of(const Value& value) { return value.type(); }
 
-std::optional<Dim> size_value(const Array& array) {
-  const Scalar value = Scalar::load(array.dtype, array.buffer.data());
-  return array.dtype == kUInt64 && value.to_int() < 0 ? INT64_MAX : value.to_int();
-}
+std::optional<Dim> size_value(const Array& array) { return saturated_int(element_of(array)); }
 
 bool has_data(const Array& array) { return array.buffer && array.buffer.size() >= array.byte_count(); }
 bool has_data(const Value&) { return true; }
@@ -168,13 +166,15 @@ Index substitute_symbols(const Index& index, const SymbolMap& symbols) {
   });
 }
 
+int64_t symbol_position(std::span<const Index> symbols, const Atom& symbol) {
+  const auto name = [](const Index& known) -> const std::string& { return known.as_atom()->name; };
+  return std::ranges::lower_bound(symbols, symbol.name, {}, name) - symbols.begin();
+}
+
 std::optional<int64_t> evaluate(const Index& index, const Graph& graph, std::span<const int64_t> symbols) {
   if (index.is_constant()) return index.constant();
-  return index.evaluate([&](const Atom& symbol) {
-    const auto name = [](const Index& known) -> const std::string& { return known.as_atom()->name; };
-    return symbols[std::ranges::lower_bound(graph.symbols(), symbol.name, {}, name) -
-                   graph.symbols().begin()];
-  });
+  return index.evaluate(
+      [&](const Atom& symbol) { return symbols[symbol_position(graph.symbols(), symbol)]; });
 }
 
 absl::Status check_symbols(const Graph& graph, std::span<const int64_t> symbols) {

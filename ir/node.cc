@@ -5,6 +5,7 @@
 #include "lazuli/ir/encoder.h"
 #include "lazuli/ir/format.h"
 #include "lazuli/ir/inference/inference.h"
+#include "lazuli/ir/literal.h"
 #include "lazuli/runtime/scalar.h"
 
 namespace lazuli::ir {
@@ -76,7 +77,7 @@ std::optional<Dim> size_value(const Value& value) {
   const Node& node = *value.node;
   if (!is_integer(value.dtype()) || !value.shape().empty()) return std::nullopt;
   if (node.op() == Op::kSize) return node.index(Attr::kValue);
-  if (node.op() == Op::kConstant) return Scalar::load(value.dtype(), node.literal().buffer.data()).to_int();
+  if (node.op() == Op::kConstant) return element_of(node.literal()).to_int();
   if (node.op() == Op::kParameter && !node.indices(Attr::kSize).empty()) return node.indices(Attr::kSize)[0];
   return std::nullopt;
 }

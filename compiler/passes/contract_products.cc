@@ -6,6 +6,7 @@
 
 #include "lazuli/compiler/passes/passes.h"
 #include "lazuli/compiler/passes/rules/match.h"
+#include "lazuli/ir/lists.h"
 #include "lazuli/ir/ops.h"
 #include "lazuli/ir/rewrite.h"
 #include "lazuli/runtime/status.h"
@@ -56,10 +57,7 @@ class Contraction {
     const Handle b = factor(product, 1);
     if (a.rank() == 0 || a.shape() != b.shape() || a.dtype() == kBool) return std::nullopt;
     const Ints& contracted = sum.ints(Attr::kDims);
-    Ints batch;
-    for (int64_t d = 0; d < a.rank(); ++d) {
-      if (!std::ranges::binary_search(contracted, d)) batch.push_back(d);
-    }
+    const Ints batch = other_dims(a.rank(), contracted);
     return dot(a, b, {batch, batch, contracted, contracted});
   }
 

@@ -3,9 +3,10 @@
 
 #include <algorithm>
 
-#include "lazuli/compiler/passes/bodies.h"
 #include "lazuli/compiler/passes/passes.h"
 #include "lazuli/compiler/passes/rules/match.h"
+#include "lazuli/ir/bodies.h"
+#include "lazuli/ir/lists.h"
 #include "lazuli/ir/rewrite.h"
 #include "lazuli/runtime/status.h"
 
@@ -29,15 +30,13 @@ absl::StatusOr<GraphPtr> edit_body(const Graph& body, const ValueMap& replaced, 
     for (Value& value : swapped) value = replaced.at(value);
     return absl::StatusOr<Values>(std::move(swapped));
   }));
-  Values parameters = parameter_values(body);
-  parameters.insert(parameters.end(), more_parameters.begin(), more_parameters.end());
   Values outputs;
   // A parameter that is passed on stays so, or a loop's state would no longer count as unchanged.
   for (const Output& output : body.outputs()) {
     outputs.push_back(output.value.node->op() == Op::kParameter ? output.value : results.at(output.value));
   }
-  outputs.insert(outputs.end(), more_outputs.begin(), more_outputs.end());
-  return make_body(parameters, outputs);
+  return make_body(concatenated(parameter_values(body), more_parameters),
+                   concatenated(outputs, more_outputs));
 }
 
 absl::StatusOr<Values> sink_into(const NodePtr& node, Values operands) {

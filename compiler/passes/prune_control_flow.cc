@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "lazuli/compiler/passes/bodies.h"
 #include "lazuli/compiler/passes/passes.h"
+#include "lazuli/ir/bodies.h"
 #include "lazuli/ir/rewrite.h"
 #include "lazuli/runtime/status.h"
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "lazuli/ir/graph.h"
+#include "lazuli/ir/literal.h"
 #include "lazuli/runtime/scalar.h"
 
 namespace lazuli::stablehlo {
@@ -110,9 +111,8 @@ std::optional<Shape> apply_elementwise(const Node& node, const std::vector<Shape
 
 Shape elements_of(const Array& literal) {
   Shape elements;
-  for (int64_t offset = 0; offset < literal.byte_count(); offset += byte_width(literal.dtype)) {
-    elements.emplace_back(Scalar::load(literal.dtype, literal.buffer.data() + offset).to_int());
-  }
+  for (int64_t i = 0; i < literal.element_count(); ++i)
+    elements.emplace_back(ir::element_of(literal, i).to_int());
   return elements;
 }
 

@@ -25,7 +25,7 @@ void run_gather(const Step& step) {
       const int64_t run = along[d] == -1 ? 1 : result.sizes[along[d]];
       position[d] += std::clamp<int64_t>(get_index(step.operands[1 + j], flat), 0, x.sizes[d] - run);
     }
-    set(result, flat, get(x, flat_of(x, position)));
+    set_element(result, flat, element_of(x, flat_of(x, position)));
   });
 }
 

@@ -5,6 +5,7 @@
 
 #include <new>
 
+#include "lazuli/ir/bodies.h"
 #include "lazuli/ir/format.h"
 #include "lazuli/ir/interpreter/arithmetic.h"
 #include "lazuli/ir/interpreter/step.h"
@@ -19,9 +20,10 @@ absl::StatusOr<Arrays> run_graph(const Graph& graph, std::span<const Array> argu
 void run_source(const Step& step) {
   const Array& result = step.results[0];
   if (step.node.op() == Op::kConstant) return copy_elements(step.node.literal(), result);
-  if (step.node.op() == Op::kSize) return set(result, 0, step.sizes.of(step.node.index(Attr::kValue)));
+  if (step.node.op() == Op::kSize)
+    return set_element(result, 0, step.sizes.of(step.node.index(Attr::kValue)));
   const int64_t dim = step.node.integer(Attr::kDim);
-  for_each_position(result.sizes, [&](const Ints& p, int64_t flat) { set(result, flat, p[dim]); });
+  for_each_position(result.sizes, [&](const Ints& p, int64_t flat) { set_element(result, flat, p[dim]); });
 }
 
 void run_elementwise(const Step& step) {
@@ -30,16 +32,16 @@ void run_elementwise(const Step& step) {
   Scalars values(step.operands.size());
   for (int64_t flat = 0; flat < count; ++flat) {
     for (size_t i = 0; i < values.size(); ++i)
-      values[i] = get(step.operands[i], step.operands[i].sizes.empty() ? 0 : flat);
-    set(result, flat, apply_elementwise(step.node.op(), values, result.dtype));
+      values[i] = element_of(step.operands[i], step.operands[i].sizes.empty() ? 0 : flat);
+    set_element(result, flat, apply_elementwise(step.node.op(), values, result.dtype));
   }
 }
 
 absl::StatusOr<Arrays> run_while(const Node& node, Arrays state, Sizes& sizes) {
   while (true) {
-    LAZULI_ASSIGN_OR_RETURN(const Arrays goes_on, run_graph(*node.bodies()[0], state, sizes));
-    if (get(goes_on[0], 0).bits() == 0) return state;
-    LAZULI_ASSIGN_OR_RETURN(state, run_graph(*node.bodies()[1], state, sizes));
+    LAZULI_ASSIGN_OR_RETURN(const Arrays goes_on, run_graph(loop_condition(node), state, sizes));
+    if (element_of(goes_on[0], 0).bits() == 0) return state;
+    LAZULI_ASSIGN_OR_RETURN(state, run_graph(loop_body(node), state, sizes));
   }
 }
 
@@ -51,7 +53,7 @@ absl::StatusOr<Arrays> run_case(const Node& node, const Arrays& operands, Sizes&
 }
 
 absl::StatusOr<Arrays> run_check(const Node& node, const Arrays& operands) {
-  if (get(operands[1], 0).bits() == 0) return Arrays{operands[0]};
+  if (element_of(operands[1], 0).bits() == 0) return Arrays{operands[0]};
   Ints details;
   for (const Array& detail : std::span(operands).subspan(2)) details.push_back(get_index(detail, 0));
   return check_error(node.message(), details);

@@ -67,7 +67,7 @@ struct Factor {
     std::vector<Number> numbers;
     for (const int64_t row : free) {
       for (const int64_t column : contracted) {
-        const Scalar value = get(array, batch[batch_number] + row + column);
+        const Scalar value = element_of(array, batch[batch_number] + row + column);
         numbers.push_back(std::is_floating_point_v<Number> ? Number(value.to_double())
                                                            : Number(value.bits()));
       }
@@ -94,8 +94,8 @@ void run_dot(const Step& step) {
     for (size_t i = 0; i < a.free.size(); ++i) {
       const Number* row = rows.data() + i * depth;
       for (size_t j = 0; j < b.free.size(); ++j) {
-        set(step.results[0], flat++,
-            std::inner_product(row, row + depth, columns.data() + j * depth, Number{0}));
+        set_element(step.results[0], flat++,
+                    std::inner_product(row, row + depth, columns.data() + j * depth, Number{0}));
       }
     }
   }
@@ -108,9 +108,9 @@ void run_sort(const Step& step) {
   const int64_t count = result.sizes.back();
   std::vector<std::pair<uint64_t, int64_t>> line(length);
   for (int64_t row = 0; row * count < result.element_count(); ++row) {
-    for (int64_t i = 0; i < length; ++i) line[i] = {get(keys, row * length + i).bits(), i};
+    for (int64_t i = 0; i < length; ++i) line[i] = {element_of(keys, row * length + i).bits(), i};
     std::ranges::sort(line);
-    for (int64_t i = 0; i < count; ++i) set(result, row * count + i, line[i].second);
+    for (int64_t i = 0; i < count; ++i) set_element(result, row * count + i, line[i].second);
   }
 }
 

@@ -53,11 +53,7 @@ int64_t flat_of(const Array& array, const Ints& position) {
   return flat;
 }
 
-Scalar get(const Array& array, int64_t flat) {
-  return Scalar::load(array.dtype, array.buffer.data() + flat * byte_width(array.dtype));
-}
-
-void set(const Array& array, int64_t flat, Scalar value) {
+void set_element(const Array& array, int64_t flat, Scalar value) {
   value.to(array.dtype).store(array.buffer.data() + flat * byte_width(array.dtype));
 }
 
@@ -65,10 +61,7 @@ void copy_elements(const Array& from, const Array& to) {
   std::memcpy(to.buffer.data(), from.buffer.data(), to.byte_count());
 }
 
-int64_t get_index(const Array& array, int64_t flat) {
-  const int64_t value = get(array, flat).to_int();
-  return array.dtype == kUInt64 && value < 0 ? INT64_MAX : value;
-}
+int64_t get_index(const Array& array, int64_t flat) { return saturated_int(element_of(array, flat)); }
 
 std::vector<int64_t> offsets_along(const Array& array, const Ints& dims) {
   std::vector<int64_t> offsets;
@@ -82,12 +75,12 @@ std::vector<int64_t> offsets_along(const Array& array, const Ints& dims) {
 
 Scalars get_all(std::span<const Array> arrays, int64_t flat) {
   Scalars values;
-  for (const Array& array : arrays) values.push_back(get(array, flat));
+  for (const Array& array : arrays) values.push_back(element_of(array, flat));
   return values;
 }
 
 void set_all(std::span<const Array> arrays, int64_t flat, const Scalars& values) {
-  for (size_t i = 0; i < arrays.size(); ++i) set(arrays[i], flat, values[i]);
+  for (size_t i = 0; i < arrays.size(); ++i) set_element(arrays[i], flat, values[i]);
 }
 
 Combine::Combine(const Step& step) : combiner_(step.node.combiner()) {
@@ -97,7 +90,7 @@ Combine::Combine(const Step& step) : combiner_(step.node.combiner()) {
   for (const NodePtr& node : body.nodes()) {
     register_of[node.get()] = std::ssize(registers_);
     Scalar& value = registers_.emplace_back();
-    if (node->op() == Op::kConstant) value = get(node->literal(), 0);
+    if (node->op() == Op::kConstant) value = element_of(node->literal(), 0);
     if (node->op() == Op::kSize) value = step.sizes.of(node->index(Attr::kValue));
     if (node->operands().empty()) continue;
     Ints operands;

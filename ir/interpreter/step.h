@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "lazuli/ir/graph.h"
+#include "lazuli/ir/literal.h"
 #include "lazuli/runtime/scalar.h"
 
 namespace lazuli::ir::interpreter {
@@ -45,8 +46,7 @@ struct Step {
 void for_each_position(const Ints& sizes, absl::FunctionRef<void(const Ints& position, int64_t flat)> visit);
 int64_t flat_of(const Array& array, const Ints& position);
 
-Scalar get(const Array& array, int64_t flat);
-void set(const Array& array, int64_t flat, Scalar value);
+void set_element(const Array& array, int64_t flat, Scalar value);
 void copy_elements(const Array& from, const Array& to);
 // An integer element; a u64 too large for i64 gives the largest i64.
 int64_t get_index(const Array& array, int64_t flat);

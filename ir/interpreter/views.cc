@@ -100,14 +100,15 @@ void run_pad(const Step& step) {
   const Array& result = step.results[0];
   const Ints low = step.list(kLow);
   const Ints& interior = step.node.ints(kInterior);
-  for_each_position(result.sizes,
-                    [&](const Ints&, int64_t flat) { set(result, flat, get(step.operands[1], 0)); });
+  for_each_position(result.sizes, [&](const Ints&, int64_t flat) {
+    set_element(result, flat, element_of(step.operands[1], 0));
+  });
   for_each_position(x.sizes, [&](Ints p, int64_t flat) {
     for (size_t d = 0; d < p.size(); ++d) {
       p[d] = low[d] + p[d] * (interior[d] + 1);
       if (p[d] < 0 || p[d] >= result.sizes[d]) return;
     }
-    set(result, flat_of(result, p), get(x, flat));
+    set_element(result, flat_of(result, p), element_of(x, flat));
   });
 }
 
@@ -118,7 +119,7 @@ void run_concatenate(const Step& step) {
   for (const Array& part : step.operands) {
     for_each_position(part.sizes, [&](Ints p, int64_t flat) {
       p[dim] += start;
-      set(result, flat_of(result, p), get(part, flat));
+      set_element(result, flat_of(result, p), element_of(part, flat));
     });
     start += part.sizes[dim];
   }
@@ -132,14 +133,16 @@ void run_view(const Step& step) {
   if (step.node.op() == Op::kReshape) return copy_elements(x, result);
   if (step.node.op() == Op::kPad) return run_pad(step);
   if (step.node.op() == Op::kConcatenate) return run_concatenate(step);
-  for_each_viewed(step, result.sizes, [&](int64_t to, int64_t from) { set(result, to, get(x, from)); });
+  for_each_viewed(step, result.sizes,
+                  [&](int64_t to, int64_t from) { set_element(result, to, element_of(x, from)); });
 }
 
 void run_update(const Step& step) {
   const Array& source = step.operands[1];
   const Array& result = step.results[0];
   copy_elements(step.operands[0], result);
-  for_each_viewed(step, source.sizes, [&](int64_t from, int64_t to) { set(result, to, get(source, from)); });
+  for_each_viewed(step, source.sizes,
+                  [&](int64_t from, int64_t to) { set_element(result, to, element_of(source, from)); });
 }
 
 }  // namespace lazuli::ir::interpreter

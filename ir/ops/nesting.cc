@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_set.h>
 
+#include "lazuli/ir/bodies.h"
 #include "lazuli/ir/lists.h"
 #include "lazuli/ir/rewrite.h"
 #include "lazuli/runtime/status.h"
@@ -18,20 +19,15 @@ std::vector<NodePtr> inner_nodes(const Builder::Trace& trace) {
   });
 }
 
-absl::StatusOr<GraphPtr> make_body(const Builder::Trace& trace, const Handles& captures) {
+absl::StatusOr<GraphPtr> body_of(const Builder::Trace& trace, const Handles& captures) {
+  const Values inputs = values_of(concatenated(trace.arguments, captures));
+  LAZULI_ASSIGN_OR_RETURN(const Values parameters, parameters_like(inputs));
   ValueMap replaced;
-  std::vector<Parameter> parameters;
-  for (const Handle& input : concatenated(trace.arguments, captures)) {
-    const int64_t number = std::ssize(parameters);
-    LAZULI_ASSIGN_OR_RETURN(const NodePtr node,
-                            Node::make(Op::kParameter, {}, {number, input.dtype(), input.shape(), Shape()}));
-    parameters.push_back({Value{node}});
-    replaced[input.value()] = Value{node};
-  }
+  for (size_t i = 0; i < inputs.size(); ++i) replaced[inputs[i]] = parameters[i];
   LAZULI_RETURN_IF_ERROR(rewrite_nodes(inner_nodes(trace), replaced, keep_node));
-  std::vector<Output> outputs;
-  for (const Value& result : values_of(trace.results)) outputs.push_back({replaced.at(result)});
-  return Graph::make(std::move(parameters), std::move(outputs));
+  Values outputs;
+  for (const Value& result : values_of(trace.results)) outputs.push_back(replaced.at(result));
+  return make_body(parameters, outputs);
 }
 
 }  // namespace
@@ -70,7 +66,7 @@ Handles captures_of(Builder& builder, std::span<const Builder::Trace> traces) {
 
 GraphPtr close_trace(Builder& builder, const Builder::Trace& trace, const Handles& captures, Site site) {
   if (!builder.status().ok()) return nullptr;
-  absl::StatusOr<GraphPtr> body = make_body(trace, captures);
+  absl::StatusOr<GraphPtr> body = body_of(trace, captures);
   if (body.ok()) return *std::move(body);
   builder.fail(body.status(), site);
   return nullptr;

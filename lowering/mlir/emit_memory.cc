@@ -121,7 +121,7 @@ std::vector<ValueEmitter::Placed> ValueEmitter::lane_pointers(plan::BufferId buf
 }
 
 ValueEmitter::Placed ValueEmitter::load(const plan::Expr& expr) {
-  const auto buffer = static_cast<plan::BufferId>(expr.number);
+  const plan::BufferId buffer = expr.buffer();
   size_t scope = scopes_.size() - 1;
   while (scopes_[scope].stored && !scopes_[scope].stored->contains(buffer)) --scope;
   const mlir::Type element = storage_type(builder_, expr.dtype);

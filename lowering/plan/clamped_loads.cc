@@ -19,7 +19,7 @@ ExprRef masked(Exprs& exprs, ExprRef load) {
   const std::optional<Unclamped> parts = lane ? unclamp(exprs, load->index, lane->id) : std::nullopt;
   if (!parts) return nullptr;
   const ExprRef inside = exprs.both(all_hold(exprs, parts->rising), all_hold(exprs, parts->falling));
-  ExprRef value = exprs.masked_load(static_cast<BufferId>(load->number), load->dtype, parts->dense,
+  ExprRef value = exprs.masked_load(load->buffer(), load->dtype, parts->dense,
                                     exprs.both(inside, exprs.lane_mask(Index(lane))));
   const auto at_lane = [&](const Index& number) { return Rewriter(exprs).bind(lane->id, number)(load); };
   for (const Index& slack : parts->rising) value = exprs.select(exprs.guard(slack), value, at_lane(0));

@@ -88,7 +88,7 @@ std::optional<ConstantPanels> pack_constant(Workspace& workspace, ExprRef operan
   strides.push_back(stride_along(across));
   if (std::ssize(operand->index.terms()) != std::ssize(counts) - 1) return std::nullopt;
   // Overlapping windows would multiply the constant's size.
-  const auto source = static_cast<BufferId>(operand->number);
+  const auto source = operand->buffer();
   const double size = std::accumulate(counts.begin(), counts.end(), 1.0, std::multiplies());
   if (size > 2 * estimate(workspace.buffers[source].elements)) return std::nullopt;
   const std::optional<BufferId> buffer =

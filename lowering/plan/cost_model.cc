@@ -6,6 +6,7 @@
 #include <numeric>
 #include <ranges>
 
+#include "lazuli/ir/lists.h"
 #include "lazuli/lowering/plan/cache_blocks.h"
 #include "lazuli/lowering/plan/clamped_loads.h"
 #include "lazuli/lowering/plan/constant_panels.h"
@@ -288,12 +289,12 @@ CostModel::Price CostModel::price_reduction(const Schedule& schedule, const Redu
   for (const Operation& operation : reduction.body) {
     const double count = copies(schedule, operation.loops, unrolled_lanes);
     double cycles = cycles_of(operation, schedule.tiles, lane_loop, width);
-    const bool is_packed = !has_own_lanes && std::ranges::count(schedule.packed, operation.operand) > 0;
+    const bool is_packed = !has_own_lanes && ir::contains(schedule.packed, operation.operand);
     if (is_packed) {
       double reuses = 1;
       for (const size_t i : std::span(schedule.order).subspan(schedule.panel_depth))
         reuses *= turns(schedule, i);
-      const bool is_transposed = std::ranges::count(operation.strides, 1) > 0 &&
+      const bool is_transposed = ir::contains(operation.strides, 1) &&
                                  operation.strides[lane_loop] != kIrregular && cycles > 3 * tuning::kShuffle;
       const bool is_whole = operation.expr == operation.operand;
       const double packing =

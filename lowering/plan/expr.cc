@@ -74,6 +74,14 @@ Index Exprs::data(ExprRef value, const Index& low, const Index& high) {
   return Index::variable(kFirstData + value->id, low, high);
 }
 
+ExprList Exprs::data_in(const Index& index) const {
+  ExprList data;
+  index.for_each_leaf([&](const ir::AtomPtr& leaf) {
+    if (is_data(*leaf)) data.push_back(data_of(*leaf));
+  });
+  return data;
+}
+
 Variables Exprs::variables_of(const Index& index) const {
   Variables found;
   index.for_each_leaf([&](const ir::AtomPtr& leaf) {
@@ -92,10 +100,8 @@ bool Exprs::depends_on(const Index& index, VariableId variable) const {
 }
 
 std::optional<Index> Exprs::stride_of(const Index& index, VariableId variable) const {
-  bool moves_data = false;
-  index.for_each_leaf([&](const ir::AtomPtr& leaf) {
-    moves_data = moves_data || (is_data(*leaf) && data_of(*leaf)->depends_on(variable));
-  });
+  const bool moves_data =
+      std::ranges::any_of(data_in(index), [&](ExprRef data) { return data->depends_on(variable); });
   return moves_data ? std::nullopt : direct_stride_of(index, variable);
 }
 

@@ -108,6 +108,7 @@ struct Expr {
   int id = 0;
   Variables variables;  // The free loop and lane variables.
 
+  BufferId buffer() const { return static_cast<BufferId>(number); }  // Of a load.
   bool depends_on(VariableId variable) const { return std::ranges::binary_search(variables, variable); }
   std::span<const ExprRef> inputs() const { return std::span(operands).first(operands.size() / 2); }
   std::span<const ExprRef> initial_values() const { return std::span(operands).last(operands.size() / 2); }
@@ -122,6 +123,7 @@ class Exprs {
   // An integer known to lie within the inclusive bounds, for use in an address.
   Index data(ExprRef value, const Index& low, const Index& high);
   ExprRef data_of(const Atom& leaf) const { return &all_[leaf.id - kFirstData]; }
+  ExprList data_in(const Index& index) const;
   Variables variables_of(const Index& index) const;
   bool depends_on(const Index& index, VariableId variable) const;
   // The change of `index` for each step of the variable, if that is the same everywhere.

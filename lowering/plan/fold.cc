@@ -1,5 +1,8 @@
 #include "lazuli/lowering/plan/fold.h"
 
+#include "lazuli/ir/lists.h"
+#include "lazuli/ir/literal.h"
+
 namespace lazuli::plan {
 namespace {
 
@@ -17,13 +20,11 @@ ExprList inline_body(Exprs& exprs, const ir::Graph& body, ExprList arguments) {
     if (node->op() == Op::kParameter) {
       value = arguments[node->integer(ir::Attr::kNumber)];
     } else if (node->op() == Op::kConstant) {
-      value = exprs.constant(Scalar::load(dtype, node->literal().buffer.data()), dtype);
+      value = exprs.constant(ir::element_of(node->literal()), dtype);
     } else if (node->op() == Op::kSize) {
       value = exprs.index(node->index(ir::Attr::kValue), dtype);
-    } else if (ir::info(node->op()).kind == ir::OpKind::kElementwise) {
-      value = exprs.apply(node->op(), std::move(operands), dtype);
     } else {
-      value = operands.front();  // A view of one element.
+      value = exprs.apply(node->op(), std::move(operands), dtype);
     }
   }
   ExprList results;
@@ -64,11 +65,8 @@ ExprList identities(Exprs& exprs, const Fold& fold, DType dtype, DType position_
 
 ExprList accumulate(Exprs& exprs, const Fold& fold, const ExprList& accumulated, const ExprList& values) {
   if (fold.combiner == Combiner::kAssign) return values;
-  if (fold.combiner == Combiner::kCustom) {
-    ExprList arguments = accumulated;
-    arguments.insert(arguments.end(), values.begin(), values.end());
-    return inline_body(exprs, *fold.body, std::move(arguments));
-  }
+  if (fold.combiner == Combiner::kCustom)
+    return inline_body(exprs, *fold.body, ir::concatenated(accumulated, values));
   if (finds_position(fold.combiner)) {
     return choose(exprs, beats(exprs, fold.combiner, values[0], accumulated[0]), values, accumulated);
   }

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <ranges>
 
+#include "lazuli/ir/lists.h"
 #include "lazuli/lowering/plan/blocks.h"
 #include "lazuli/lowering/plan/loops.h"
 #include "lazuli/lowering/plan/slabs.h"
@@ -77,8 +78,8 @@ bool merge_into(Exprs& exprs, Stage& earlier, Stage later) {
       if (load->index != write->address) return false;
       forwarder.replace(load, write->value);
     }
-    shares_work |= write != earlier.writes.end() ||
-                   (!load->variables.empty() && std::ranges::count(earlier_loads, load) > 0);
+    shares_work |=
+        write != earlier.writes.end() || (!load->variables.empty() && ir::contains(earlier_loads, load));
   }
   if (!shares_work) return false;
   later.rewrite(forwarder);
@@ -113,8 +114,8 @@ bool gains_from_slabs(const Workspace& workspace, const Step& kernel, const Stag
   };
   bool gains = false;
   for (const ExprRef load : stage.subexpressions(workspace.exprs, Kind::kLoad)) {
-    const bool is_written = std::ranges::count(written, load->number) > 0;
-    if (!is_written && std::ranges::count(read, load->number) == 0) continue;
+    const bool is_written = ir::contains(written, load->number);
+    if (!is_written && !ir::contains(read, load->number)) continue;
     const bool stays = stays_in_slab(workspace, stage, depth, load);
     if (is_written && (!stays || !is_row_major(load->number))) return false;
     gains = gains || stays;

@@ -45,7 +45,7 @@ class Zipper {
     }
     if (match && a->kind == Expr::Kind::kLoad && a->number == b->number) {
       if (const std::optional<Index> address = continued(exprs_, a->index, b->index, width_))
-        return exprs_.load(static_cast<BufferId>(a->number), a->dtype, *address);
+        return exprs_.load(a->buffer(), a->dtype, *address);
     }
     return exprs_.shuffle(a, b, width_, lanes_from(0, 2 * width_));
   }

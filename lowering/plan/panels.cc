@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lazuli/ir/lists.h"
 #include "lazuli/lowering/plan/constant_panels.h"
 #include "lazuli/lowering/plan/loops.h"
 #include "lazuli/lowering/plan/stage_loops.h"
@@ -11,7 +12,7 @@ namespace {
 
 // Nothing if the load is not evenly spaced.
 std::optional<Footprint> footprint_of(const Exprs& exprs, ExprRef load, std::vector<Loop> loops) {
-  std::erase_if(loops, [&](const Loop& loop) { return !load->depends_on(loop.id()); });
+  loops = loops_of(load, std::move(loops));
   const auto is_even = [&](const Loop& loop) { return exprs.stride_of(load->index, loop.id()).has_value(); };
   if (loops.empty() || !std::ranges::all_of(loops, is_even)) return std::nullopt;
   const auto stride_along = [&](const Loop& loop) { return *exprs.stride_of(load->index, loop.id()); };
@@ -19,7 +20,7 @@ std::optional<Footprint> footprint_of(const Exprs& exprs, ExprRef load, std::vec
   const auto distance = [&](const Loop& loop) { return stride_along(loop) * (is_backward(loop) ? -1 : 1); };
   std::ranges::stable_sort(loops, {}, [&](const Loop& loop) { return estimate(distance(loop)); });
 
-  Footprint rows{static_cast<BufferId>(load->number), kCacheLine / byte_width(load->dtype), load->index, 1};
+  Footprint rows{load->buffer(), kCacheLine / byte_width(load->dtype), load->index, 1};
   for (const Loop& loop : loops) {
     rows.origin +=
         stride_along(loop) * ((is_backward(loop) ? loop.longest() - 1 : loop.begin) - loop.variable);
@@ -49,8 +50,7 @@ class Packer {
 
   // Returns what reads the operand from its panel.
   ExprRef pack(ExprRef reduction, ExprRef operand, Statements& out) {
-    std::vector<Loop> rows = reduction->loops;
-    std::erase_if(rows, [&](const Loop& loop) { return !operand->depends_on(loop.id()); });
+    std::vector<Loop> rows = loops_of(operand, reduction->loops);
     if (const auto packed = pack_constant(workspace_, operand, stage_.loops, across_, rows, columns_)) {
       const Index panel = floor_div(turn_.begin, columns_);
       const Index start = packed->start + panel * packed->panel_size;
@@ -134,7 +134,7 @@ PackedStage pack_panels(Workspace& workspace, const Stage& stage, const Schedule
   Rewriter to_panels(workspace.exprs);
   for (const ExprRef reduction : stage.subexpressions(workspace.exprs, Expr::Kind::kReduce)) {
     for (const ExprRef operand : post_order(reduction->inputs())) {
-      if (std::ranges::count(schedule.packed, operand) > 0)
+      if (ir::contains(schedule.packed, operand))
         to_panels.replace(operand, packer.pack(reduction, operand, out));
     }
   }

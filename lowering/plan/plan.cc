@@ -8,11 +8,8 @@ const Index& thread_count() {
 }
 
 std::optional<Index> lane_stride(const Exprs& exprs, const Index& address) {
-  bool has_vector_data = false;
-  address.for_each_leaf([&](const ir::AtomPtr& leaf) {
-    has_vector_data = has_vector_data || (is_data(*leaf) && exprs.data_of(*leaf)->width > 1);
-  });
-  if (has_vector_data) return std::nullopt;
+  if (std::ranges::any_of(exprs.data_in(address), [](ExprRef data) { return data->width > 1; }))
+    return std::nullopt;
   const ir::AtomPtr lane = lane_in(address);
   return lane ? exprs.direct_stride_of(address, lane->id) : 0;
 }

@@ -41,7 +41,7 @@ class Prefetcher {
       }
     }
     for (const ExprRef expr : post_order(roots)) {
-      if (expr->kind == Expr::Kind::kLoad) add_access(static_cast<BufferId>(expr->number), expr->index, rows);
+      if (expr->kind == Expr::Kind::kLoad) add_access(expr->buffer(), expr->index, rows);
     }
     Statements hints;
     for (const Row& row : rows) add_hints(row, hints);
@@ -57,16 +57,8 @@ class Prefetcher {
     open_.pop_back();
   }
 
-  ExprList data_in(const Index& address) const {
-    ExprList data;
-    address.for_each_leaf([&](const ir::AtomPtr& leaf) {
-      if (is_data(*leaf)) data.push_back(exprs_.data_of(*leaf));
-    });
-    return data;
-  }
-
   void add_access(BufferId buffer, const Index& address, std::vector<Row>& rows) const {
-    if (data_in(address).empty() || lane_stride(exprs_, address) != Index(1)) return;
+    if (exprs_.data_in(address).empty() || lane_stride(exprs_, address) != Index(1)) return;
     const Index bytes = workspace_.buffers[buffer].bytes();
     if (bytes.upper_bound() <= workspace_.target.l2_bytes) return;
     const ir::AtomPtr lane = lane_in(address);
@@ -92,7 +84,7 @@ class Prefetcher {
 
   // The row's origin in a later turn of the innermost loop that moves it and is long enough.
   std::optional<Index> origin_ahead(const Row& row, double bytes_per_turn) const {
-    const ExprList data = data_in(row.origin);
+    const ExprList data = exprs_.data_in(row.origin);
     Variables shaping;  // What the bounds of the loops further in depend on.
     for (const For* loop : std::views::reverse(open_)) {
       const VariableId id = id_of(loop->variable);

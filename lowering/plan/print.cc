@@ -99,10 +99,9 @@ class KernelPrinter {
       case Expr::Kind::kLaneMask:
         return StrCat("mask ", text(expr.index));
       case Expr::Kind::kLoad:
-        return element(static_cast<BufferId>(expr.number), expr.index);
+        return element(expr.buffer(), expr.index);
       case Expr::Kind::kMaskedLoad:
-        return StrCat(element(static_cast<BufferId>(expr.number), expr.index), " where ",
-                      names({expr.operands.back()}));
+        return StrCat(element(expr.buffer(), expr.index), " where ", names({expr.operands.back()}));
       case Expr::Kind::kApply:
         return StrCat(std::string(ir::info(expr.op).name), " ", names(expr.operands));
       case Expr::Kind::kShuffle:

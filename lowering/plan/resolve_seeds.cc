@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "lazuli/ir/lists.h"
 #include "lazuli/lowering/plan/blocks.h"
 
 namespace lazuli::plan {
@@ -62,8 +63,7 @@ void compute_first(Workspace& workspace, Stage& stage, BufferId base, std::vecto
   absl::flat_hash_set<ExprRef> done;
   for (const ExprRef root : stage.roots(exprs)) {
     if (!reads(root, base) || !done.insert(root).second) continue;
-    Stage first{.loops = stage.loops};
-    std::erase_if(first.loops, [&](const Loop& loop) { return !root->depends_on(loop.id()); });
+    Stage first{.loops = loops_of(root, stage.loops)};
     for (Loop& loop : first.loops) loop.ordered = false;
     const BufferId buffer =
         workspace.new_buffer(root->dtype, extent_of(first.loops), "an update reads what it overwrites");
@@ -88,7 +88,7 @@ void resolve_seeds(Workspace& workspace, Block& block, const BlockInputs& inputs
     };
     const auto can_take = [&](const Step::Seed& seed) {
       return inputs.may_overwrite(workspace, seed.base) && last_read.at(seed.base) == i &&
-             std::ranges::count(step.operands, seed.base) == 0 &&
+             !ir::contains(step.operands, seed.base) &&
              workspace.buffers[seed.result].home != BufferInfo::Home::kLocal;
     };
     // A loop's small state is written in whole vectors, as the next turn reads it.

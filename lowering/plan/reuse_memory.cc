@@ -1,6 +1,7 @@
 // Which buffers of a block live in the memory of others.
 #include <algorithm>
 
+#include "lazuli/ir/lists.h"
 #include "lazuli/lowering/plan/blocks.h"
 #include "lazuli/lowering/plan/slabs.h"
 #include "lazuli/lowering/plan/tuning.h"
@@ -62,11 +63,11 @@ class OperandReuse {
 
   // The buffers that the stage reads, the one that `written` should replace first.
   std::vector<BufferId> candidates(const Stage& stage, BufferId written) const {
-    const size_t result = std::ranges::find(block_.results, written) - block_.results.begin();
+    const size_t result = ir::position_of(block_.results, written);
     const BufferId replaced = result < inputs_.replaced.size() ? inputs_.replaced[result] : -1;
     std::vector<BufferId> buffers;
     for (const ExprRef load : stage.subexpressions(workspace_.exprs, Expr::Kind::kLoad)) {
-      const auto buffer = static_cast<BufferId>(load->number);
+      const BufferId buffer = load->buffer();
       const BufferId owner = workspace_.owner(buffer);
       const bool is_unclaimed = replaced < 0 && owner >= inputs_.first_local;
       if (owner == replaced) buffers.insert(buffers.begin(), buffer);
@@ -121,7 +122,7 @@ void place_results(Workspace& workspace, Block& block, std::span<const BufferId>
       born.erase(owner);
       continue;
     }
-    if (std::ranges::count(destinations, owner) > 0) {  // Another copy may overwrite it first.
+    if (ir::contains(destinations, owner)) {  // Another copy may overwrite it first.
       const BufferInfo info = workspace.buffers[source];
       source = workspace.new_buffer(info.dtype, info.elements, "a loop exchanges its state");
       block.steps.push_back(copy_step(workspace, block.results[i], source));

@@ -63,8 +63,7 @@ ExprRef Rewriter::rebuild(const Expr& expr) {
     case Expr::Kind::kLoad: {
       const Index index = (*this)(expr.index);
       if (index == expr.index) return &expr;
-      if (expr.kind == Expr::Kind::kLoad)
-        return exprs_.load(static_cast<BufferId>(expr.number), expr.dtype, index);
+      if (expr.kind == Expr::Kind::kLoad) return exprs_.load(expr.buffer(), expr.dtype, index);
       return expr.kind == Expr::Kind::kGuard ? exprs_.guard(index) : exprs_.index(index, expr.dtype);
     }
     case Expr::Kind::kApply: {

@@ -197,7 +197,7 @@ Rewriter densify_loads(Exprs& exprs, std::span<const ExprRef> roots) {
   std::vector<Family<ExprRef>> families;
   for (const ExprRef expr : post_order(roots)) {
     if (expr->kind == Expr::Kind::kLoad && expr->width > 1)
-      join_family(exprs, families, static_cast<BufferId>(expr->number), expr->index, expr);
+      join_family(exprs, families, expr->buffer(), expr->index, expr);
   }
   Rewriter rewriter(exprs);
   for (Family<ExprRef>& family : families) {

@@ -69,7 +69,7 @@ std::optional<SlabNeeds> slab_needs(const Workspace& workspace, std::span<const 
         const std::optional<double> rows = rows_to_reuse(stage, depth, reduction, load, most_bytes);
         if (!rows) return std::nullopt;
         needs.least_rows = std::max(needs.least_rows, static_cast<int64_t>(*rows));
-        if (stays_in_slab(workspace, stage, depth, load)) count(static_cast<BufferId>(load->number));
+        if (stays_in_slab(workspace, stage, depth, load)) count(load->buffer());
       }
     }
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "lazuli/ir/lists.h"
 #include "lazuli/lowering/plan/cost_model.h"
 #include "lazuli/lowering/plan/shuffles.h"
 #include "lazuli/lowering/plan/tuning.h"
@@ -20,7 +21,7 @@ Index aligned_vector(int64_t number, int width, int64_t elements) {
 // The load in terms of aligned vectors of `width` lanes, or null if it would have to gather.
 ExprRef from_aligned_vectors(Workspace& workspace, ExprRef load, int width) {
   const ir::AtomPtr lane = lane_in(load->index);
-  const auto buffer = static_cast<BufferId>(load->number);
+  const BufferId buffer = load->buffer();
   const Index elements = workspace.buffers[buffer].elements;
   // A single element comes from its vector too, if that may be in a register.
   bool is_static = lane ? elements.is_constant() : workspace.buffers[buffer].fits_on_stack() && elements != 1;
@@ -36,8 +37,8 @@ ExprRef from_aligned_vectors(Workspace& workspace, ExprRef load, int width) {
         *load->index.evaluate([&](const Atom&) { return std::min(i, lane->upper_bound); });
     const ExprRef source =
         workspace.load(buffer, aligned_vector(address / width, width, elements.constant()));
-    if (std::ranges::count(sources, source) == 0) sources.push_back(source);
-    picks.emplace_back(std::ranges::find(sources, source) - sources.begin(), address % width);
+    if (!ir::contains(sources, source)) sources.push_back(source);
+    picks.emplace_back(ir::position_of(sources, source), address % width);
   }
   if (sources.front() == load) return load;
   if (!lane) return workspace.exprs.shuffle(sources.front(), sources.front(), width, {picks.front().second});

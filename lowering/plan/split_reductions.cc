@@ -69,8 +69,7 @@ class Splitter {
     for (const ExprRef reduction : stage.subexpressions(exprs_, Expr::Kind::kReduce)) {
       if (!reduction->fold.may_reorder() || !exprs_.variables_of(reduction->loops.front().end).empty())
         continue;
-      std::vector<Loop> kept = stage.loops;
-      std::erase_if(kept, [&](const Loop& loop) { return !reduction->depends_on(loop.id()); });
+      const std::vector<Loop> kept = loops_of(reduction, stage.loops);
       if (const std::optional<Blocking> cut = choose_blocking(exprs_, reduction, kept)) {
         if (const ExprRef rest = split(reduction, kept, *cut)) {
           rewriter.replace(reduction, rest);

@@ -31,9 +31,7 @@ ExprList Stage::roots(const Exprs& exprs) const {
   if (condition != nullptr) all.push_back(condition);
   for (const Write& write : writes) {
     all.push_back(write.value);
-    write.address.for_each_leaf([&](const ir::AtomPtr& leaf) {
-      if (is_data(*leaf)) all.push_back(exprs.data_of(*leaf));
-    });
+    for (const ExprRef data : exprs.data_in(write.address)) all.push_back(data);
   }
   return all;
 }
@@ -58,7 +56,7 @@ std::vector<BufferId> Step::reads(const Exprs& exprs) const {
   std::vector<BufferId> all = operands;
   for (const Stage& stage : stages) {
     for (const ExprRef load : stage.subexpressions(exprs, Expr::Kind::kLoad)) {
-      all.push_back(static_cast<BufferId>(load->number));
+      all.push_back(load->buffer());
     }
   }
   return all;
@@ -123,6 +121,11 @@ double trips_of(std::span<const Loop> loops) {
 
 bool depends_on_any(ExprRef expr, std::span<const Loop> loops) {
   return std::ranges::any_of(loops, [&](const Loop& loop) { return expr->depends_on(loop.id()); });
+}
+
+std::vector<Loop> loops_of(ExprRef expr, std::vector<Loop> loops) {
+  std::erase_if(loops, [&](const Loop& loop) { return !expr->depends_on(loop.id()); });
+  return loops;
 }
 
 Step kernel_step(Stage stage) {

@@ -152,6 +152,8 @@ Index flatten(std::span<const Loop> loops);
 Index extent_of(std::span<const Loop> loops);
 double trips_of(std::span<const Loop> loops);
 bool depends_on_any(ExprRef expr, std::span<const Loop> loops);
+// Those of the loops that the expression depends on.
+std::vector<Loop> loops_of(ExprRef expr, std::vector<Loop> loops);
 
 Step kernel_step(Stage stage);
 Step copy_step(Workspace& workspace, BufferId from, BufferId to);

@@ -36,8 +36,7 @@ void straighten(Workspace& workspace, Stage& stage, std::vector<Step>& steps) {
       continue;
     for (const ExprRef load : loads) {
       if (load->depends_on(stage.loops.back().id()) || !is_crooked(exprs, load, reduction, loads)) continue;
-      Stage copy{.loops = ir::concatenated(stage.loops, reduction->loops)};
-      std::erase_if(copy.loops, [&](const Loop& loop) { return !load->depends_on(loop.id()); });
+      Stage copy{.loops = loops_of(load, ir::concatenated(stage.loops, reduction->loops))};
       if (copy.points() > estimate(workspace.buffers[load->number].elements)) continue;
       const BufferId buffer =
           workspace.new_buffer(load->dtype, extent_of(copy.loops), "an operand, transposed");

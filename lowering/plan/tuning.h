@@ -1,4 +1,4 @@
-// All the planner's thresholds and prices. A share is of the cache that the target describes.
+// The planner's prices and main thresholds. A share is of the cache that the target describes.
 #pragma once
 
 #include <cstddef>

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <map>
 
+#include "lazuli/ir/lists.h"
 #include "lazuli/lowering/plan/loops.h"
 #include "lazuli/lowering/plan/plan.h"
 
@@ -110,7 +111,7 @@ class WorkCounter {
     double values = 1;
     for (const VariableId variable : expr.variables) values *= extents_.at(variable);
     if (expr.kind == Expr::Kind::kLoad) {
-      traffic_[static_cast<BufferId>(expr.number)].read += values * byte_width(expr.dtype);
+      traffic_[expr.buffer()].read += values * byte_width(expr.dtype);
       if (!expr.operands.empty()) note_op("gather");
     } else if (expr.kind == Expr::Kind::kApply) {
       note_op(std::string(ir::info(expr.op).name));
@@ -143,7 +144,7 @@ class WorkCounter {
   }
 
   void note_op(const std::string& name) {
-    if (std::ranges::find(work_.ops, name) == work_.ops.end()) work_.ops.push_back(name);
+    if (!ir::contains(work_.ops, name)) work_.ops.push_back(name);
   }
 
   void note_loops(const Stage& stage) {

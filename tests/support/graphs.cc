@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "lazuli/ir/interpreter.h"
+#include "lazuli/ir/literal.h"
 #include "lazuli/ir/text.h"
 #include "lazuli/ir/text/syntax.h"
 #include "lazuli/tests/support/random_graph.h"
@@ -44,8 +45,8 @@ std::string difference(const Array& actual, const Array& expected, double tolera
   }
   const int64_t count = expected.element_count();
   for (int64_t i = 0; i < count; ++i) {
-    const Scalar a = Scalar::load(actual.dtype, actual.buffer.data() + i * byte_width(actual.dtype));
-    const Scalar b = Scalar::load(expected.dtype, expected.buffer.data() + i * byte_width(expected.dtype));
+    const Scalar a = ir::element_of(actual, i);
+    const Scalar b = ir::element_of(expected, i);
     if (actual.dtype == kBool && actual.elements<uint8_t>()[i] > 1)
       return absl::StrCat("bool ", i, " is neither 0 nor 1");
     if (agree(a, b, tolerance)) continue;

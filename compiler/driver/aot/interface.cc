@@ -10,6 +10,7 @@
 #include <filesystem>
 
 #include "lazuli/compiler/driver/size_guard.h"
+#include "lazuli/ir/binding.h"
 #include "lazuli/runtime/status.h"
 
 namespace lazuli::aot {
@@ -111,11 +112,7 @@ void list_ports(Interface& interface) {
 }  // namespace
 
 int64_t Interface::size_number(const ir::Atom& symbol) const {
-  const auto name_of_symbol = [](const ir::Index& known) -> const std::string& {
-    return known.as_atom()->name;
-  };
-  return std::ranges::lower_bound(graph->symbols(), symbol.name, {}, name_of_symbol) -
-         graph->symbols().begin();
+  return ir::symbol_position(graph->symbols(), symbol);
 }
 
 absl::StatusOr<Interface> make_interface(const ir::Graph& graph, const ExportOptions& options,

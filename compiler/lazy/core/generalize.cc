@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <map>
 
+#include "lazuli/ir/binding.h"
+
 namespace lazuli::lazy {
 namespace {
 
@@ -101,8 +103,6 @@ int64_t lower_bound_of(const Column& column, Role role) {
   return role == Role::kExtent && least > 0 ? 1 : 0;
 }
 
-const std::string& name_of(const ir::Index& symbol) { return symbol.as_atom()->name; }
-
 }  // namespace
 
 Generalization::Generalization(std::span<const Numbers> samples, const Roles& roles)
@@ -158,9 +158,8 @@ bool Generalization::bind(const Numbers& numbers, Ints& values) const {
 }
 
 std::optional<int64_t> Generalization::evaluate(const ir::Index& index, const Ints& values) const {
-  return index.evaluate([&](const ir::Atom& symbol) {
-    return values[std::ranges::lower_bound(symbols_, symbol.name, {}, name_of) - symbols_.begin()];
-  });
+  return index.evaluate(
+      [&](const ir::Atom& symbol) { return values[ir::symbol_position(symbols_, symbol)]; });
 }
 
 }  // namespace lazuli::lazy

@@ -2,6 +2,7 @@
 
 #include "lazuli/compiler/driver/executable.h"
 #include "lazuli/compiler/lazy/ops/building.h"
+#include "lazuli/ir/bodies.h"
 #include "lazuli/ir/library/random.h"
 #include "lazuli/ir/lists.h"
 
@@ -10,13 +11,6 @@ namespace lazuli {
 using namespace lazy;
 
 namespace {
-
-bool holds_check(const ir::Graph& graph) {
-  return std::ranges::any_of(graph.nodes(), [](const ir::NodePtr& node) {
-    if (node->op() != ir::Op::kWhile && node->op() != ir::Op::kCase) return node->op() == ir::Op::kCheck;
-    return std::ranges::any_of(node->bodies(), [](const ir::GraphPtr& body) { return holds_check(*body); });
-  });
-}
 
 // One recipe for graphs that cannot fail, and one for those that can.
 class GraphRecipe {

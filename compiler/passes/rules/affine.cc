@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "lazuli/compiler/passes/rules/match.h"
+#include "lazuli/ir/literal.h"
 
 namespace lazuli::passes {
 namespace {

@@ -1,9 +1,10 @@
 #include <algorithm>
 #include <cstring>
 
-#include "lazuli/compiler/passes/bodies.h"
 #include "lazuli/compiler/passes/rules/rules.h"
+#include "lazuli/ir/bodies.h"
 #include "lazuli/ir/interpreter.h"
+#include "lazuli/ir/literal.h"
 #include "lazuli/ir/rewrite.h"
 
 namespace lazuli::passes {
@@ -34,7 +35,7 @@ Handles shrink_uniform_literal(const Match& match) {
   const std::byte* bytes = literal.buffer.data();
   const int width = byte_width(literal.dtype);
   if (std::memcmp(bytes, bytes + width, literal.byte_count() - width) != 0) return {};
-  return {match.builder().full(element_of(literal, 0), match.type())};
+  return {match.builder().full(element_of(literal), match.type())};
 }
 
 Values evaluate_small_constants(const NodePtr& node) {

@@ -2,6 +2,8 @@
 #include <algorithm>
 
 #include "lazuli/compiler/passes/rules/rules.h"
+#include "lazuli/ir/lists.h"
+#include "lazuli/ir/literal.h"
 
 namespace lazuli::passes {
 
@@ -77,7 +79,7 @@ std::optional<Window> as_window(const std::vector<Coordinate>& coordinates, cons
     Dim size = 1;
     int64_t step = 1;
     if (dim < std::ssize(strides)) {
-      if (std::ranges::count(window.follows, dim) > 0) return std::nullopt;
+      if (contains(window.follows, dim)) return std::nullopt;
       window.follows.push_back(dim);
       size = positions[dim];
       step = strides[dim];
@@ -247,7 +249,7 @@ Handles scatter_along_iota(const Match& match) {
   for (const Value& index : node.operands().last(dims.size())) indices.push_back(match.handle(index));
   for (int64_t j = 0; j < std::ssize(dims); ++j) {
     const int64_t counted = counted_dim(match.facts().affine(node.operand(2 + j)));
-    if (counted == -1 || along[dims[j]] != -1 || std::ranges::count(along, counted) > 0) continue;
+    if (counted == -1 || along[dims[j]] != -1 || contains(along, counted)) continue;
     if (!surely_less_equal(indices[j].shape()[counted], node.operand(0).shape()[dims[j]])) continue;
     along[dims[j]] = counted;
     dims.erase(dims.begin() + j);

@@ -2,25 +2,18 @@
 
 #include <algorithm>
 
+#include "lazuli/ir/bodies.h"
+#include "lazuli/ir/lists.h"
+#include "lazuli/ir/literal.h"
+
 namespace lazuli::passes {
 
 using namespace ir;
 
-namespace {
-
-bool has_check(const Node& node) {
-  if (info(node.op()).kind != OpKind::kControl) return false;
-  if (node.op() == Op::kCheck) return true;
-  return std::ranges::any_of(node.bodies(), [](const GraphPtr& body) {
-    return std::ranges::any_of(body->nodes(), [](const NodePtr& inner) { return has_check(*inner); });
-  });
-}
-
-}  // namespace
-
 void Facts::add(const Node& node) {
   const bool inherits = std::ranges::any_of(node.operands(), [&](const Value& x) { return can_fail(x); });
-  nodes_[&node] = {inherits || has_check(node), affine_form(node, [&](const Value& x) { return affine(x); })};
+  nodes_[&node] = {inherits || holds_check(node),
+                   affine_form(node, [&](const Value& x) { return affine(x); })};
 }
 
 const Affine* Facts::affine(const Value& value) const {
@@ -37,7 +30,7 @@ Handle Match::spread(const Handle& x) const { return x.rank() == 0 ? broadcast_t
 bool is_commutative(Op op) {
   constexpr Op kOps[] = {Op::kAdd, Op::kMul, Op::kMax, Op::kMin, Op::kAnd,
                          Op::kOr,  Op::kXor, Op::kEq,  Op::kNe};
-  return std::ranges::find(kOps, op) != std::end(kOps);
+  return contains(kOps, op);
 }
 
 Value before_expand(const Value& value) {
@@ -47,15 +40,7 @@ Value before_expand(const Value& value) {
 std::optional<Scalar> uniform_constant(const Value& value) {
   const NodePtr source = before_expand(value).node;
   if (source->op() != Op::kConstant || source->type().rank() != 0) return std::nullopt;
-  return element_of(source->literal(), 0);
-}
-
-Scalar element_of(const Array& literal, int64_t position) {
-  return Scalar::load(literal.dtype, literal.buffer.data() + position * byte_width(literal.dtype));
-}
-
-int64_t saturated_int(Scalar value) {
-  return value.dtype() == kUInt64 ? std::min<uint64_t>(value.bits(), INT64_MAX) : value.to_int();
+  return element_of(source->literal());
 }
 
 Shape without_unit_dims(const Shape& shape) {

@@ -62,9 +62,6 @@ ir::Value before_expand(const ir::Value& value);
 // The value of a scalar constant, or of the expand of one.
 std::optional<Scalar> uniform_constant(const ir::Value& value);
 
-Scalar element_of(const Array& literal, int64_t position);
-// An integer's value, with a u64 capped at the largest i64.
-int64_t saturated_int(Scalar value);
 ir::Shape without_unit_dims(const ir::Shape& shape);
 
 }  // namespace lazuli::passes

@@ -18,9 +18,7 @@ class Features {
   Handle spread(const Handle& vector) const { return broadcast_in_dim(vector, shape_, {dim_}); }
 
   Handle sum(const Handle& x) const {
-    Ints others = ir::dim_range(0, std::ssize(shape_));
-    others.erase(others.begin() + dim_);
-    return reduce(x, others, ir::Combiner::kAdd);
+    return reduce(x, ir::other_dims(std::ssize(shape_), {dim_}), ir::Combiner::kAdd);
   }
 
   // Divides a sum in f32 at least, since a count may overflow f16.

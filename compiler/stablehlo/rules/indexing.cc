@@ -67,8 +67,7 @@ class Addressing {
   }
 
   absl::Status find_runs(const Handle& operand) {
-    Ints absent = numbers_.collapsed;
-    absent.insert(absent.end(), numbers_.operand_batching.begin(), numbers_.operand_batching.end());
+    const Ints absent = ir::concatenated(numbers_.collapsed, numbers_.operand_batching);
     const Ints windowed = ir::other_dims(operand.rank(), absent);
     if (vector_length_ != std::ssize(numbers_.indexed) || batch_dims_.size() != batch_shape_.size() ||
         windowed.size() != numbers_.window.size() ||

@@ -4,6 +4,7 @@
 #include "lazuli/compiler/stablehlo/rules/window.h"
 #include "lazuli/ir/interpreter/arithmetic.h"
 #include "lazuli/ir/lists.h"
+#include "lazuli/ir/literal.h"
 
 namespace lazuli::stablehlo {
 namespace {
@@ -29,7 +30,7 @@ absl::StatusOr<Reduction> reduction_of(Call& call, int64_t operand_count) {
 
 bool is_constant(const Handle& x, Scalar value) {
   if (x.value().node->op() != ir::Op::kConstant) return false;
-  return Scalar::load(x.dtype(), x.value().node->literal().buffer.data()) == value.to(x.dtype());
+  return ir::element_of(x.value().node->literal()) == value.to(x.dtype());
 }
 
 // Reduces each input by itself with its known combiner, and applies its initial value once if that matters.

@@ -38,8 +38,7 @@ Results set_dimension_size(Call& call) {
 }
 
 Results broadcast(Call& call) {
-  Shape shape = to_shape(call.integers("broadcast_sizes"));
-  shape.insert(shape.end(), call[0].shape().begin(), call[0].shape().end());
+  const Shape shape = concatenated(to_shape(call.integers("broadcast_sizes")), call[0].shape());
   return Handles{broadcast_to(call[0], shape)};
 }
 

@@ -8,6 +8,7 @@
 #include "lazuli/compiler/passes/optimize.h"
 #include "lazuli/compiler/passes/rules/match.h"
 #include "lazuli/ir/interpreter.h"
+#include "lazuli/ir/literal.h"
 #include "lazuli/tests/support/graphs.h"
 
 namespace lazuli::passes {

@@ -1,14 +1,23 @@
-#include "lazuli/compiler/passes/bodies.h"
+#include "lazuli/ir/bodies.h"
+
+#include <algorithm>
 
 #include "lazuli/runtime/status.h"
 
-namespace lazuli::passes {
-
-using namespace ir;
+namespace lazuli::ir {
 
 bool is_unchanged(const Node& loop, int64_t position) {
   const Graph& body = loop_body(loop);
   return body.outputs()[position].value == body.parameters()[position].value;
+}
+
+bool holds_check(const Node& node) {
+  if (node.op() != Op::kWhile && node.op() != Op::kCase) return node.op() == Op::kCheck;
+  return std::ranges::any_of(node.bodies(), [](const GraphPtr& body) { return holds_check(*body); });
+}
+
+bool holds_check(const Graph& graph) {
+  return std::ranges::any_of(graph.nodes(), [](const NodePtr& node) { return holds_check(*node); });
 }
 
 Values parameter_values(const Graph& graph) {
@@ -41,4 +50,4 @@ absl::StatusOr<Values> make_control(Op op, Values operands, Bodies bodies) {
   return results_of(node);
 }
 
-}  // namespace lazuli::passes
+}  // namespace lazuli::ir
