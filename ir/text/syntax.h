@@ -35,11 +35,12 @@ absl::StatusOr<Numeral> take_numeral(Tokens& tokens);
 absl::StatusOr<Array> scalar_literal(const Tokens& tokens, const Numeral& numeral, DType dtype);
 
 absl::StatusOr<Array> array_from_bytes(DType dtype, const Ints& sizes, const std::string& bytes);
-// A type, then the elements.
+
 struct Literal {
   Shape shape;
   Array elements;  // A scalar, if one number stands for many.
 };
+// A type, then the elements.
 absl::StatusOr<Literal> take_literal(Tokens& tokens);
 std::string literal_text(const Array& literal);
 

@@ -4,6 +4,9 @@
 
 namespace lazuli::plan {
 
+// The emitter handles no wider vectors.
+inline constexpr double kMostLanes = 64;
+
 // The bytes of a lane: those of the widest type that matters to the stage.
 int widest_bytes(const Exprs& exprs, const Stage& stage);
 
@@ -50,6 +53,7 @@ class CostModel {
     double instructions = 0;
   };
 
+  static bool has(LoopSet set, int loop) { return loop >= 0 && (set >> loop & 1) != 0; }
   Operation describe(ExprRef expr, std::span<const Loop> loops) const;
   Operation describe_access(const Index& address, DType dtype, std::span<const Loop> loops) const;
   static int64_t unrolled_run(const Operation& access, const std::vector<Tile>& tiles);
@@ -61,9 +65,14 @@ class CostModel {
   double copies(const Schedule& schedule, LoopSet loops, int unrolled_lanes) const;
   void mark_operands(Reduction& reduction) const;
   void order_loops();
+
+  // In cost_model_reductions.cc.
   bool gains_from_panel(const Schedule& schedule, const Reduction& reduction, const Operation& operand,
                         double reuses) const;
   void choose_panels(Schedule& schedule, const Reduction& reduction, int vector_loop) const;
+  double cycles_when_packed(const Operation& operation, const Schedule& schedule, double cycles) const;
+  static double cycles_for_distant_rows(const Operation& operation, const Schedule& schedule, int lane_loop,
+                                        bool has_own_lanes);
   Price price_reduction(const Schedule& schedule, const Reduction& reduction, int vector_loop,
                         ReductionSchedule& choice) const;
   Price schedule_reduction(Schedule& schedule, const Reduction& reduction, int vector_loop) const;

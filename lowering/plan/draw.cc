@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "lazuli/ir/lists.h"
 #include "lazuli/lowering/plan/plan.h"
 #include "lazuli/runtime/print.h"
 
@@ -40,7 +41,7 @@ std::string dot_label(const std::vector<std::string>& lines) {
 std::string op_title(const ir::Node& node) {
   if (node.op() == Op::kConstant && node.type().rank() == 0) return lazuli::to_string(node.literal());
   const ir::OpInfo& op = ir::info(node.op());
-  if (std::ranges::count(op.attributes, ir::Attr::kCombiner) == 0) return std::string(op.name);
+  if (!ir::contains(op.attributes, ir::Attr::kCombiner)) return std::string(op.name);
   return absl::StrFormat("%s %s", op.name, ir::name_of(node.combiner()));
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "lazuli/ir/lists.h"
+#include "lazuli/ir/literal.h"
 #include "lazuli/lowering/plan/fold.h"
 #include "lazuli/lowering/plan/tuning.h"
 
@@ -68,7 +69,7 @@ ExprList ElementBuilder::element(const ir::Node& node, const Shape& position) {
   const DType dtype = node.type().dtype;
   switch (node.op()) {
     case Op::kConstant:
-      return {exprs_.constant(Scalar::load(dtype, node.literal().buffer.data()), dtype)};
+      return {exprs_.constant(ir::element_of(node.literal()), dtype)};
     case Op::kIota:
       return {exprs_.index(position[node.integer(Attr::kDim)], dtype)};
     case Op::kSize:

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "lazuli/ir/geometry.h"
+#include "lazuli/ir/lists.h"
 #include "lazuli/lowering/plan/element.h"
 #include "lazuli/lowering/plan/fold.h"
 
@@ -116,7 +117,7 @@ Stage ElementBuilder::scatter(const ir::Node& node, std::span<const BufferId> bu
   Shape target;
   for (int64_t d = 0; d < std::ssize(whole); ++d) {
     target.push_back(along[d] < 0 ? 0 : position[along[d]]);
-    if (std::ranges::count(dims, d) == 0) mark_ordered(loops_, target[d], false);
+    if (!ir::contains(dims, d)) mark_ordered(loops_, target[d], false);
   }
 
   Stage stage{.kind = Stage::Kind::kScatter, .loops = loops_, .fold = fold_of(node)};
@@ -133,7 +134,7 @@ Stage ElementBuilder::scatter(const ir::Node& node, std::span<const BufferId> bu
     target[d] = exprs_.data(coordinate, 0, whole[d] - 1);
   }
   for (int64_t d = 0; d < std::ssize(whole); ++d) {
-    if (std::ranges::count(dims, d) == 0)
+    if (!ir::contains(dims, d))
       stage.condition = exprs_.both(stage.condition, exprs_.guard(whole[d] - 1 - target[d]));
   }
   for (const ir::Value& update : updates) {

@@ -125,7 +125,8 @@ void assign_arena(Plan& plan, const absl::flat_hash_set<BufferId>& donated) {
     for (const BufferId tenant : slot.tenants) workspace.buffers[tenant].offset = plan.arena_bytes;
     // Large buffers start in different cache sets, so that a loop over several does not evict its own data.
     constexpr int64_t kStagger = 17 * kCacheLine;
-    plan.arena_bytes += slot.bytes + (estimate(slot.bytes) >= 65536 ? kStagger : 0);
+    constexpr double kFewestStaggeredBytes = 65536;
+    plan.arena_bytes += slot.bytes + (estimate(slot.bytes) >= kFewestStaggeredBytes ? kStagger : 0);
   }
 }
 

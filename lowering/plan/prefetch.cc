@@ -4,6 +4,7 @@
 #include <cmath>
 #include <ranges>
 
+#include "lazuli/ir/lists.h"
 #include "lazuli/lowering/plan/tuning.h"
 
 namespace lazuli::plan {
@@ -88,7 +89,7 @@ class Prefetcher {
     Variables shaping;  // What the bounds of the loops further in depend on.
     for (const For* loop : std::views::reverse(open_)) {
       const VariableId id = id_of(loop->variable);
-      if (std::ranges::count(shaping, id) > 0) break;
+      if (ir::contains(shaping, id)) break;
       const bool moves = std::ranges::any_of(data, [&](ExprRef expr) { return expr->depends_on(id); });
       const double turns = std::ceil(tuning::kPrefetchDistance / bytes_per_turn);
       if (moves && turns_of(*loop) >= tuning::kFewestPrefetchedRounds * turns) {
@@ -137,7 +138,7 @@ std::vector<Footprint> indexed_stretches(const Workspace& workspace, const Stage
     const auto is_open = [&](VariableId id) {
       return std::ranges::count(stage.loops, id, &Loop::id) > std::ranges::count(inside, id, &Loop::id);
     };
-    if (std::ranges::count(moving, loop.id()) == 0 || !std::ranges::all_of(moving, is_open)) return;
+    if (!ir::contains(moving, loop.id()) || !std::ranges::all_of(moving, is_open)) return;
     const int64_t line = kCacheLine / byte_width(workspace.buffers[buffer].dtype);
     const int64_t most = workspace.target.l1_bytes / kCacheLine * line;
     const Index run = with_data_at(&Atom::second) + 1 - origin;
@@ -150,7 +151,7 @@ std::vector<Footprint> indexed_stretches(const Workspace& workspace, const Stage
       stretches.push_back({buffer, line, origin, min(run, most)});
   };
   for (const ExprRef load : stage.subexpressions(workspace.exprs, Expr::Kind::kLoad))
-    add(static_cast<BufferId>(load->number), load->index);
+    add(load->buffer(), load->index);
   for (const Write& write : stage.writes) add(write.buffer, write.address);
   return stretches;
 }

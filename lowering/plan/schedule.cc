@@ -56,7 +56,7 @@ class Search {
 
   void consider_lanes_on(int loop, std::vector<Tile> tiles) {
     const double trips = stage_.loops[loop].trips;
-    const int needed = static_cast<int>(std::bit_ceil(static_cast<uint64_t>(std::min(trips, 64.0))));
+    const int needed = static_cast<int>(std::bit_ceil(static_cast<uint64_t>(std::min(trips, kMostLanes))));
     const int native = std::min(model_.native_width(), needed);
     const auto try_tile = [&](Tile tile) {
       tiles[loop] = tile;
@@ -64,7 +64,7 @@ class Search {
     };
     try_tile({1, native});
     if (!model_.has_reduction()) {
-      for (int width = 2 * native; width <= std::min({4.0 * native, 64.0, trips}); width *= 2)
+      for (int width = 2 * native; width <= std::min({4.0 * native, kMostLanes, trips}); width *= 2)
         try_tile({1, width, native});
       if (loop > 0 && loop + 1 == std::ssize(tiles)) consider_joined_rows(needed);
       return;

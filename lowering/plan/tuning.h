@@ -56,6 +56,7 @@ inline constexpr double kSpill = 2;
 inline constexpr int64_t kCyclesPerKey = 24;  // Of a sort.
 // A narrower tile still waits for its accumulators, so it saves less than its share.
 inline constexpr double kIdleTileShare = 2.0 / 3;
+inline constexpr int kMostAccumulatorCopies = 4;
 inline constexpr double kMostTemporaries = 3;  // The registers that a reduction's step needs for itself.
 
 // Threads.
@@ -94,14 +95,18 @@ inline constexpr int64_t kMaskedColumnUnit = 8;
 
 // With no more uses of each element than this, an operand is streamed rather than packed.
 inline constexpr double kMostStreamedUses = 8;
+// A panel pays from this many uses on, and later if its operand is dense already.
+inline constexpr double kFewestPanelUses = 2;
+inline constexpr double kFewestDensePanelUses = 3;
+inline constexpr double kShortestDensePanel = 32;
 // Rows this far apart are separate streams, of which the hardware follows this many well.
 inline constexpr double kDistantRowBytes = 2048;
 inline constexpr double kFollowedStreams = 8;
 inline constexpr double kSharedCacheShare = 16;  // What the third level is likely to keep for one kernel.
 inline constexpr double kLargestPanelShare = 0.4;
 inline constexpr double kBlockedPanelShare = 0.2;
-inline constexpr double kColumnBlockShare =
-    0.75;                                     // Of the first level, for operands read down their columns.
+// Of the first level, for operands read down their columns.
+inline constexpr double kColumnBlockShare = 0.75;
 inline constexpr double kPanelRowsShare = 8;  // For the rows that one packing of a panel serves.
 inline constexpr double kFewestPanelRows = 96;
 inline constexpr double kFewestPanelTasks = 16;
