@@ -50,13 +50,22 @@ mlir::Value resize(mlir::OpBuilder& builder, mlir::Value value, int count, int w
   return make<mlir::vector::ShuffleOp>(builder, value, Term(builder, value).number(0).value(), mask);
 }
 
+// 32-bit lanes as half as many i64s. The fence hides their ranges: knowing them, LLVM 22 may drop the mask
+// that parts a pair again (llvm-project pull request 223750).
+Term in_pairs(Term vector) {
+  mlir::OpBuilder& builder = vector.builder();
+  const mlir::Type type = with_lanes(builder.getF64Type(), vector.lanes() / 2);
+  const mlir::Value pairs = make<mlir::vector::BitCastOp>(builder, type, vector.value());
+  auto fence = make<LLVM::CallIntrinsicOp>(builder, type, builder.getStringAttr("llvm.arithmetic.fence"),
+                                           mlir::ValueRange{pairs});
+  return Term(builder, fence.getResult(0)).bits();
+}
+
 // The first `count` lanes as i64 scalars. Moving a lane out of its vector is the slowest part of a gather, so
 // narrow ones leave in pairs.
 std::vector<mlir::Value> take_apart(Term vector, int count, bool is_signed) {
   const bool pairs_up = vector.width() == 32 && !is_signed && vector.lanes() >= 4;
-  if (pairs_up)
-    vector = vector.make<mlir::vector::BitCastOp>(
-        mlir::VectorType::get({vector.lanes() / 2}, vector.builder().getI64Type()), vector.value());
+  if (pairs_up) vector = in_pairs(vector);
   std::vector<mlir::Value> scalars;
   for (int64_t i = 0; std::ssize(scalars) < count; ++i) {
     const Term lane = vector.make<mlir::vector::ExtractOp>(vector.value(), i).resize_integer(64, is_signed);

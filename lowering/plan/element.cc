@@ -203,7 +203,18 @@ ExprRef ElementBuilder::gather(const ir::Node& node, const Shape& position) {
     const Index window = along[d] < 0 ? 1 : node.type().shape[along[d]];
     source[d] += clamped_index(node.operand(operand++), position, from[d] - window);
   }
-  return read(node.operand(0), source);
+  const ExprRef value = read(node.operand(0), source);
+  // A load stands before the reduction loops that do not move it, so it runs even if they are empty.
+  const auto is_skipped = [&](const Loop& loop) {
+    return loop.extent().lower_bound() < 1 && !value->depends_on(loop.id());
+  };
+  if (product(from).lower_bound() > 0 ||
+      std::ranges::none_of(std::span(loops_).subspan(stage_loops_), is_skipped))
+    return value;
+  return Rewriter(exprs_, [&](ExprRef expr) {
+    if (expr->kind != Expr::Kind::kLoad) return expr;
+    return exprs_.load(static_cast<BufferId>(expr->number), expr->dtype, expr->index * min(product(from), 1));
+  })(value);
 }
 
 ExprList ElementBuilder::fold_over(const Fold& fold, const Shape& sizes, const ExprList& initial_values,

@@ -129,7 +129,11 @@ TEST(FusionTest, AnEmptyPartIsNeverRead) {
     %padded = pad %x, %seven, low=[2, -3], high=[1, 4], interior=[0, 1]
     %joined = concatenate %x, %row, %x, 0
     %thin = pad %column, %seven, low=[-1, 1], high=[3, 1]
-    return %padded, %joined, %thin)";
+    %start = parameter i32[1, 1]
+    %index = expand %start, [m, 2000]
+    %rows = gather %x, %index, dims=[0], along=[-1, 1]
+    %sums = reduce %rows, [0], add
+    return %padded, %joined, %thin, %sums)";
   for (const int64_t m : {0, 1, 5}) EXPECT_EQ(try_graph(text, {{"m", m}}).difference, "");
 }
 
@@ -144,6 +148,15 @@ TEST(FusionTest, ATailOfUnboundedLengthHasFewPrefetches) {
     return %y)",
                             {.triple = "x86_64", .vector_bytes = 64});
   EXPECT_LT(print(*plan).size(), 20'000);
+}
+
+TEST(FusionTest, GatheredAddressesOfKnownRangeStayApart) {
+  const Trial trial = try_graph(R"(
+    %x = parameter f32[4, 127]
+    %index = parameter i32[6, 4]
+    %y = gather %x, %index, dims=[1], along=[1, -1]
+    return %y)");
+  EXPECT_EQ(trial.difference, "");
 }
 
 TEST(FusionTest, AReductionMayStartFromAnother) {
