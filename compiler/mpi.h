@@ -2,7 +2,8 @@
 //
 // Each call evaluates its arguments and communicates at once. Every rank must make the same calls in the same
 // order, with the same dtypes and shapes; otherwise, or if one rank's evaluation fails, all of them throw
-// Error. The first call starts MPI, unless the program has done so.
+// Error. The first call starts MPI, unless the program has done so. Inside grad(), a gradient is that of
+// the sum of all ranks' results.
 #pragma once
 
 #include <concepts>

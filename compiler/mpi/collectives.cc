@@ -8,7 +8,6 @@
 #include <cmath>
 #include <functional>
 
-#include "lazuli/compiler/lazy/gradients/tape.h"
 #include "lazuli/compiler/lazy/ops/rules.h"
 #include "lazuli/compiler/mpi/world.h"
 #include "lazuli/mpi.h"
@@ -39,21 +38,13 @@ struct Collective {
   absl::FunctionRef<void(const Transfer&)> communicate;
 };
 
-bool carries_gradient(const Tensor& x) {
-  const lazy::Tape* tape = lazy::Tape::current();
-  return tape != nullptr && tape->slot_of(*lazy::read(x)) != lazy::Tape::kNoSlot;
-}
-
 std::vector<Transfer> prepare_transfers(const Collective& collective, TensorList tensors) {
   const char* op = collective.name;
   if (lazy::is_tracing()) fail("%s: it runs when it is called, so it cannot stand in a traced function", op);
   std::vector<Tensor> prepared;
   for (const Tensor& x : tensors) {
-    lazy::require_no_gradient(op, x);
     if (x.numel() > INT_MAX) fail("%s: %s has more than %d elements", op, type_string(x), INT_MAX);
-    if (carries_gradient(x))
-      fail("%s: it has no gradient; call it outside grad(), or detach() its argument", op);
-    prepared.push_back(collective.prepare(x));
+    prepared.push_back(collective.prepare(x).detach());
   }
   eval(prepared);
   std::vector<Transfer> transfers;
@@ -75,7 +66,8 @@ std::vector<Tensor> run(const Collective& collective, TensorList tensors) {
     throw;
   }
   std::string intent = absl::StrCat("calls ", collective.name, collective.setting, " on");
-  for (const Tensor& x : tensors) absl::StrAppend(&intent, " ", type_string(x));
+  for (const Tensor& x : tensors)
+    absl::StrAppend(&intent, " ", type_string(x), lazy::carries_gradient(x) ? " with a gradient" : "");
 
   const auto lock = world.agree(collective.name, intent);
   std::vector<Tensor> results;
@@ -84,6 +76,18 @@ std::vector<Tensor> run(const Collective& collective, TensorList tensors) {
     results.emplace_back(std::move(transfer.received));
   }
   return results;
+}
+
+// The results, whose gradients reach `tensors` by `adjoint`: a collective again, on each rank's gradients.
+TensorVector with_adjoint(const char* op, TensorList tensors, TensorVector results,
+                          std::function<TensorVector(const TensorVector&)> adjoint) {
+  const auto rule = [=](const TensorVector&, const TensorVector&, const TensorVector& gradients) {
+    // A rank whose loss does not use the results never gets here, and its next call must not pass for this
+    // one.
+    World::get().agree(op, absl::StrCat("takes the gradient of ", op)).unlock();
+    return adjoint(gradients);
+  };
+  return custom_gradient([&](const TensorVector&) { return std::move(results); }, rule, tensors);
 }
 
 // A type that moves elements of this dtype unchanged.
@@ -142,6 +146,8 @@ std::vector<Tensor> run_reduction(const char* op, TensorList tensors, std::strin
   const auto widen = [&](const Tensor& x) {
     lazy::choose(op, "reduce", reduce, {"sum", "mean", "prod", "max", "min"});
     if (reduce == "mean") lazy::require_float(op, x);
+    if (reduce != "sum" && reduce != "mean" && lazy::carries_gradient(x))
+      fail("%s: with %s it has no gradient; detach() its argument", op, reduce);
     return x.to(reduced_dtype(x.dtype()));
   };
   const auto communicate = [&](const Transfer& transfer) {
@@ -164,7 +170,10 @@ int rank() { return World::get().rank(); }
 int world_size() { return World::get().size(); }
 
 std::vector<Tensor> all_reduce(TensorList tensors, std::string_view reduce) {
-  return run_reduction("all_reduce", tensors, reduce, std::identity(), MPI_Allreduce);
+  const char* const op = "all_reduce";
+  return with_adjoint(
+      op, tensors, run_reduction(op, tensors, reduce, std::identity(), MPI_Allreduce),
+      [reduce = std::string(reduce)](const TensorVector& g) { return all_reduce(g, reduce); });
 }
 
 Tensor all_reduce(const Tensor& x, std::string_view reduce) { return all_reduce(TensorList(x), reduce)[0]; }
@@ -177,7 +186,11 @@ Tensor reduce_scatter(const Tensor& x, std::string_view reduce) {
     shape[0] /= world_size();
     return shape;
   };
-  return run_reduction("reduce_scatter", x, reduce, own_part, MPI_Reduce_scatter_block)[0];
+  const auto adjoint = [divisor = reduce == "mean" ? world_size() : 1](const TensorVector& g) {
+    return TensorVector{all_gather(g[0]).div(divisor)};
+  };
+  const char* const op = "reduce_scatter";
+  return with_adjoint(op, x, run_reduction(op, x, reduce, own_part, MPI_Reduce_scatter_block), adjoint)[0];
 }
 
 Tensor all_gather(const Tensor& x) {
@@ -191,7 +204,11 @@ Tensor all_gather(const Tensor& x) {
     MPI_Allgather(transfer.sent.buffer.data(), transfer.sent_count(), type, transfer.received.buffer.data(),
                   transfer.sent_count(), type, MPI_COMM_WORLD);
   };
-  return run({"all_gather", "", std::identity(), joined, communicate}, x)[0];
+  const char* const op = "all_gather";
+  const TensorVector results = run({op, "", std::identity(), joined, communicate}, x);
+  return with_adjoint(op, x, results, [shape = x.sizes().vec()](const TensorVector& g) {
+    return TensorVector{reduce_scatter(g[0]).view(shape)};
+  })[0];
 }
 
 std::vector<Tensor> broadcast(TensorList tensors, int root) {
@@ -204,8 +221,13 @@ std::vector<Tensor> broadcast(TensorList tensors, int root) {
     if (rank() == root) std::copy_n(transfer.sent.buffer.data(), transfer.sent.byte_count(), data);
     MPI_Bcast(data, transfer.sent_count(), bits_type(transfer.sent.dtype), root, MPI_COMM_WORLD);
   };
-  return run({"broadcast", absl::StrCat(" from root ", root), check_root, std::identity(), communicate},
-             tensors);
+  const char* const op = "broadcast";
+  const TensorVector results =
+      run({op, absl::StrCat(" from root ", root), check_root, std::identity(), communicate}, tensors);
+  return with_adjoint(op, tensors, results, [root](const TensorVector& g) {
+    const TensorVector sums = all_reduce(g);
+    return rank() == root ? sums : TensorVector(g.size());
+  });
 }
 
 Tensor broadcast(const Tensor& x, int root) { return broadcast(TensorList(x), root)[0]; }

@@ -70,9 +70,31 @@ TEST(CollectivesTest, AFailureOnOneRankReachesTheOther) {
   mpi::barrier();
 }
 
+TEST(CollectivesTest, AGradientIsThatOfTheSumOfAllRanksLosses) {
+  const Tensor own = by_rank({1, 2}, {3, 4});
+  const auto slope = [&](const std::function<Tensor(const Tensor&)>& collective, const Tensor& weights) {
+    return grad([&](const Tensor& x) { return (collective(x) * weights).sum(); }, own);
+  };
+  EXPECT_THAT(slope([](const Tensor& x) { return mpi::all_reduce(x * x, "mean"); }, own),
+              matches(own * floats({4, 6})));
+  EXPECT_THAT(slope(mpi::all_gather, by_rank({1, 2, 3, 4}, {10, 20, 30, 40})),
+              matches(by_rank({11, 22}, {33, 44})));
+  EXPECT_THAT(slope([](const Tensor& x) { return mpi::reduce_scatter(x, "mean"); }, by_rank(2, 6)),
+              is_floats({1, 3}));
+  EXPECT_THAT(slope([](const Tensor& x) { return mpi::broadcast(x, 1); }, own),
+              matches(by_rank({0, 0}, {4, 6})));
+}
+
 TEST(CollectivesTest, AGradientIsNeverDroppedSilently) {
   const Tensor own = by_rank(1, 2);
-  EXPECT_REFUSED(grad([](const Tensor& x) { return x * mpi::all_reduce(x); }, own), "it has no gradient");
+  EXPECT_REFUSED(grad([](const Tensor& x) { return mpi::all_reduce(x, "max"); }, own), "it has no gradient");
+  const auto one_sided = [](const Tensor& x) { return mpi::all_reduce(mpi::rank() == 0 ? x : x.detach()); };
+  EXPECT_REFUSED(grad(one_sided, own), "f32[] with a gradient, but rank 1");
+  const auto unused = [](const Tensor& x) {
+    const Tensor sum = mpi::all_reduce(x);
+    return mpi::rank() == 0 ? sum : x;
+  };
+  EXPECT_REFUSED(mpi::all_reduce(grad(unused, own)), "rank 0 takes the gradient of all_reduce, but rank 1");
   EXPECT_THAT(grad([](const Tensor& x) { return x * mpi::all_reduce(x.detach()); }, own), is_floats(3));
 }
 
