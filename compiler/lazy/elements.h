@@ -56,4 +56,26 @@ class Span : public std::span<const T> {
   Buffer owner_;
 };
 
+// Reads the elements of a strided tensor as a[i][j]. It owns nothing, and checks no index.
+template <Element T, size_t kRank>
+class TensorAccessor {
+ public:
+  TensorAccessor(const T* data, const int64_t* sizes, const int64_t* strides)
+      : data_(data), sizes_(sizes), strides_(strides) {}
+
+  int64_t size(int64_t dim) const { return sizes_[dim]; }
+  decltype(auto) operator[](int64_t index) const {
+    if constexpr (kRank == 1) {
+      return data_[index * *strides_];
+    } else {
+      return TensorAccessor<T, kRank - 1>(data_ + index * *strides_, sizes_ + 1, strides_ + 1);
+    }
+  }
+
+ private:
+  const T* data_;
+  const int64_t* sizes_;
+  const int64_t* strides_;
+};
+
 }  // namespace lazuli

@@ -42,6 +42,8 @@ Tensor normalize(const Tensor& x, const NormalizeFuncOptions& options = {});
 Tensor cosine_similarity(const Tensor& a, const Tensor& b, const CosineSimilarityFuncOptions& options = {});
 Tensor pairwise_distance(const Tensor& a, const Tensor& b, const PairwiseDistanceFuncOptions& options = {});
 Tensor dropout(const Tensor& x, const DropoutFuncOptions& options = {});
+Tensor dropout2d(const Tensor& x, const Dropout2dFuncOptions& options = {});
+Tensor gumbel_softmax(const Tensor& logits, const GumbelSoftmaxFuncOptions& options = {});
 Tensor embedding(const Tensor& index, const Tensor& weight, const EmbeddingFuncOptions& options = {});
 Tensor embedding_bag(const Tensor& index, const Tensor& weight, const EmbeddingBagFuncOptions& options = {});
 
@@ -53,12 +55,21 @@ Tensor kl_div(const Tensor& x, const Tensor& target, const LossOptions& options 
 Tensor binary_cross_entropy(const Tensor& x, const Tensor& target, const LossOptions& options = {});
 Tensor binary_cross_entropy_with_logits(const Tensor& x, const Tensor& target,
                                         const LossOptions& options = {});
+Tensor margin_ranking_loss(const Tensor& a, const Tensor& b, const Tensor& target,
+                           const LossOptions& options = {});
+Tensor triplet_margin_loss(const Tensor& anchor, const Tensor& positive, const Tensor& negative,
+                           const LossOptions& options = {});
+Tensor cosine_embedding_loss(const Tensor& a, const Tensor& b, const Tensor& target,
+                             const LossOptions& options = {});
 Tensor nll_loss(const Tensor& x, const Tensor& target, const LossOptions& options = {});
 Tensor cross_entropy(const Tensor& x, const Tensor& target, const LossOptions& options = {});
 
 Tensor pad(const Tensor& x, const PadFuncOptions& options);
 Tensor interpolate(const Tensor& x, const InterpolateFuncOptions& options);
 Tensor unfold(const Tensor& x, const UnfoldFuncOptions& options);
+Tensor fold(const Tensor& x, const FoldFuncOptions& options);
+Tensor grid_sample(const Tensor& x, const Tensor& grid, const GridSampleFuncOptions& options = {});
+Tensor affine_grid(const Tensor& theta, SizeList size, bool align_corners = false);
 
 #define LAZULI_SPATIAL_FUNCTIONS(rank)                                                                       \
   using Conv##rank##dFuncOptions = ConvOptions;                                                              \

@@ -13,10 +13,20 @@ namespace lazuli {
 
 enum class ReductionMode : uint8_t { kNone, kMean, kSum, kMax, kBatchMean };
 enum class PadMode : uint8_t { kConstant, kReflect, kReplicate, kCircular };
-enum class InterpolationMode : uint8_t { kNearest, kLinear, kBilinear, kTrilinear, kArea };
+enum class InterpolationMode : uint8_t {
+  kNearest,
+  kLinear,
+  kBilinear,
+  kTrilinear,
+  kArea,
+  kBicubic,
+  kNearestExact
+};
+enum class GridPadding : uint8_t { kZeros, kBorder, kReflection };
 using enum ReductionMode;
 using enum PadMode;
 using enum InterpolationMode;
+using enum GridPadding;
 
 namespace nn::functional {
 
@@ -151,6 +161,13 @@ struct DropoutFuncOptions {
   LAZULI_OPTION(bool, training, true)
   LAZULI_OPTION(bool, inplace, false)
 };
+using Dropout2dFuncOptions = DropoutFuncOptions;
+
+struct GumbelSoftmaxFuncOptions {
+  LAZULI_OPTION(double, tau, 1)
+  LAZULI_OPTION(bool, hard, false)
+  LAZULI_OPTION(int64_t, dim, -1)
+};
 
 struct EmbeddingFuncOptions {
   LAZULI_OPTION(std::optional<int64_t>, padding_idx)
@@ -174,6 +191,10 @@ struct LossOptions {
   LAZULI_OPTION(double, beta, 1)
   LAZULI_OPTION(double, delta, 1)
   LAZULI_OPTION(bool, log_target, false)
+  LAZULI_OPTION(std::optional<double>, margin)
+  LAZULI_OPTION(double, p, 2)
+  LAZULI_OPTION(double, eps, 1e-6)
+  LAZULI_OPTION(bool, swap, false)
 };
 using MSELossFuncOptions = LossOptions;
 using L1LossFuncOptions = LossOptions;
@@ -182,6 +203,9 @@ using HuberLossFuncOptions = LossOptions;
 using KLDivFuncOptions = LossOptions;
 using BinaryCrossEntropyFuncOptions = LossOptions;
 using BinaryCrossEntropyWithLogitsFuncOptions = LossOptions;
+using MarginRankingLossFuncOptions = LossOptions;
+using TripletMarginLossFuncOptions = LossOptions;
+using CosineEmbeddingLossFuncOptions = LossOptions;
 using NLLLossFuncOptions = LossOptions;
 using CrossEntropyFuncOptions = LossOptions;
 
@@ -198,6 +222,22 @@ struct InterpolateFuncOptions {
   LAZULI_OPTION(InterpolationMode, mode, kNearest)
   LAZULI_OPTION(std::optional<bool>, align_corners)
   LAZULI_OPTION(std::optional<bool>, recompute_scale_factor)
+};
+
+struct GridSampleFuncOptions {
+  LAZULI_OPTION(InterpolationMode, mode, kBilinear)
+  LAZULI_OPTION(GridPadding, padding_mode, kZeros)
+  LAZULI_OPTION(std::optional<bool>, align_corners)
+};
+
+struct FoldFuncOptions {
+  FoldFuncOptions(PerDim size, PerDim kernel)
+      : output_size_(std::move(size)), kernel_size_(std::move(kernel)) {}
+  LAZULI_OPTION(PerDim, output_size)
+  LAZULI_OPTION(PerDim, kernel_size)
+  LAZULI_OPTION(PerDim, dilation, 1)
+  LAZULI_OPTION(PerDim, padding, 0)
+  LAZULI_OPTION(PerDim, stride, 1)
 };
 
 struct UnfoldFuncOptions {

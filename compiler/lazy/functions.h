@@ -146,6 +146,7 @@ Tensor stack(TensorList tensors, int64_t dim = 0);
 Tensor hstack(TensorList tensors);
 Tensor vstack(TensorList tensors);
 Tensor column_stack(TensorList tensors);
+Tensor block_diag(TensorList tensors);
 std::vector<Tensor> broadcast_tensors(TensorList tensors);
 std::vector<Tensor> meshgrid(TensorList tensors, std::string_view indexing = "ij");
 
@@ -173,6 +174,10 @@ TensorTriple _unique2(const Tensor& x, bool sorted = true, bool return_inverse =
 Tensor tril_indices(int64_t rows, int64_t columns, int64_t offset = 0);
 Tensor triu_indices(int64_t rows, int64_t columns, int64_t offset = 0);
 
+// Each row is a variable, and each column an observation.
+Tensor cov(const Tensor& x, int64_t correction = 1);
+Tensor corrcoef(const Tensor& x);
+
 // Products and linear algebra.
 
 Tensor tensordot(const Tensor& a, const Tensor& b, IntArrayRef a_dims, IntArrayRef b_dims);
@@ -181,6 +186,22 @@ Tensor cdist(const Tensor& a, const Tensor& b, double p = 2);
 Tensor linalg_solve(const Tensor& a, const Tensor& b, bool left = true);
 Tensor linalg_solve_triangular(const Tensor& a, const Tensor& b, bool upper, bool left = true,
                                bool unitriangular = false);
+TensorPair linalg_qr(const Tensor& a, std::string_view mode = "reduced");
+TensorPair linalg_eigh(const Tensor& a, std::string_view triangle = "L");
+Tensor linalg_eigvalsh(const Tensor& a, std::string_view triangle = "L");
+// U, S and the transpose of V; svd() gives V itself.
+TensorTriple linalg_svd(const Tensor& a, bool full_matrices = true);
+TensorTriple svd(const Tensor& a, bool reduced = true);
+Tensor linalg_svdvals(const Tensor& a);
+Tensor linalg_matrix_rank(const Tensor& a);
+// Singular values up to `rcond` times the largest count as 0.
+Tensor linalg_pinv(const Tensor& a, std::optional<double> rcond = {});
+// The shortest best solution, the squares of its residuals, the rank and the singular values.
+std::tuple<Tensor, Tensor, Tensor, Tensor> linalg_lstsq(const Tensor& a, const Tensor& b,
+                                                        std::optional<double> rcond = {});
+// Of vectors, or of matrices if `dims` are two or x has rank 2 and there are none.
+Tensor linalg_norm(const Tensor& x, std::optional<Scalar> order = {}, DimList dims = {},
+                   bool keepdim = false);
 inline Tensor linalg_cholesky(const Tensor& a, bool upper = false) { return a.cholesky(upper); }
 inline Tensor linalg_inv(const Tensor& a) { return a.inverse(); }
 inline Tensor linalg_det(const Tensor& a) { return a.det(); }

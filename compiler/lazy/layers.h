@@ -56,6 +56,8 @@ Tensor embedding(const Tensor& weight, const Tensor& index, int64_t padding_idx 
 // Without a number of classes, the call evaluates the greatest index.
 Tensor one_hot(const Tensor& index, Size classes = -1);
 Tensor dropout(const Tensor& x, double p, bool train);
+// Drops whole channels.
+Tensor feature_dropout(const Tensor& x, double p, bool train);
 Tensor scaled_dot_product_attention(const Tensor& query, const Tensor& key, const Tensor& value,
                                     const OptionalTensor& mask = {}, double dropout_p = 0,
                                     bool is_causal = false, std::optional<double> scale = {},
@@ -63,6 +65,20 @@ Tensor scaled_dot_product_attention(const Tensor& query, const Tensor& key, cons
 Tensor cosine_similarity(const Tensor& a, const Tensor& b, int64_t dim = 1, double eps = 1e-8);
 Tensor pairwise_distance(const Tensor& a, const Tensor& b, double p = 2, double eps = 1e-6,
                          bool keepdim = false);
+
+// Recurrent layers. An LSTM's state is the hidden state and the cell state.
+
+TensorPair lstm_cell(const Tensor& x, TensorList state, const Tensor& w_ih, const Tensor& w_hh,
+                     const OptionalTensor& b_ih = {}, const OptionalTensor& b_hh = {});
+Tensor gru_cell(const Tensor& x, const Tensor& state, const Tensor& w_ih, const Tensor& w_hh,
+                const OptionalTensor& b_ih = {}, const OptionalTensor& b_hh = {});
+// The outputs of all steps, and the last state. Each direction of each layer has a row of the state, and the
+// parameters w_ih, w_hh and any biases.
+std::tuple<Tensor, Tensor, Tensor> lstm(const Tensor& x, TensorList state, TensorList parameters,
+                                        bool has_biases, int64_t layers, double dropout, bool train,
+                                        bool bidirectional, bool batch_first);
+TensorPair gru(const Tensor& x, const Tensor& state, TensorList parameters, bool has_biases, int64_t layers,
+               double dropout, bool train, bool bidirectional, bool batch_first);
 
 // Losses.
 
@@ -84,6 +100,13 @@ Tensor binary_cross_entropy_with_logits(const Tensor& x, const Tensor& target,
                                         const OptionalTensor& weight = {},
                                         const OptionalTensor& pos_weight = {},
                                         int64_t reduction = Reduction::Mean);
+Tensor margin_ranking_loss(const Tensor& a, const Tensor& b, const Tensor& target, double margin = 0,
+                           int64_t reduction = Reduction::Mean);
+Tensor triplet_margin_loss(const Tensor& anchor, const Tensor& positive, const Tensor& negative,
+                           double margin = 1, double p = 2, double eps = 1e-6, bool swap = false,
+                           int64_t reduction = Reduction::Mean);
+Tensor cosine_embedding_loss(const Tensor& a, const Tensor& b, const Tensor& target, double margin = 0,
+                             int64_t reduction = Reduction::Mean);
 Tensor nll_loss(const Tensor& x, const Tensor& target, const OptionalTensor& weight = {},
                 int64_t reduction = Reduction::Mean, int64_t ignore_index = -100);
 Tensor cross_entropy_loss(const Tensor& x, const Tensor& target, const OptionalTensor& weight = {},
@@ -102,6 +125,13 @@ Tensor pixel_shuffle(const Tensor& x, int64_t factor);
 Tensor pixel_unshuffle(const Tensor& x, int64_t factor);
 Tensor im2col(const Tensor& x, IntArrayRef kernel, IntArrayRef dilation, IntArrayRef padding,
               IntArrayRef stride);
+Tensor col2im(const Tensor& x, IntArrayRef output_size, IntArrayRef kernel, IntArrayRef dilation,
+              IntArrayRef padding, IntArrayRef stride);
+// `interpolation` is 0 for bilinear or 1 for nearest; `padding` is 0 for zeros, 1 for border or 2 for
+// reflection.
+Tensor grid_sampler(const Tensor& x, const Tensor& grid, int64_t interpolation, int64_t padding,
+                    bool align_corners);
+Tensor affine_grid_generator(const Tensor& theta, SizeList size, bool align_corners);
 
 // Convolution and pooling. A single number serves all spatial dims.
 
@@ -176,9 +206,11 @@ struct EdgePad : Spatial {
 
 // The ratios are input elements per output element; if empty, they follow from the sizes.
 struct Resample : Spatial {
-  Tensor nearest(const Tensor& x, IntArrayRef output_size, ArrayRef<double> ratios = {}) const;
-  Tensor linear(const Tensor& x, IntArrayRef output_size, bool align_corners,
+  Tensor nearest(const Tensor& x, SizeList output_size, ArrayRef<double> ratios = {},
+                 bool by_centers = false) const;
+  Tensor linear(const Tensor& x, SizeList output_size, bool align_corners,
                 ArrayRef<double> ratios = {}) const;
+  Tensor cubic(const Tensor& x, SizeList output_size, bool align_corners, ArrayRef<double> ratios = {}) const;
 };
 
 }  // namespace lazy
@@ -198,11 +230,14 @@ LAZULI_SPATIAL_LAYERS(2)
 LAZULI_SPATIAL_LAYERS(3)
 #undef LAZULI_SPATIAL_LAYERS
 
-inline Tensor upsample_nearest2d(const Tensor& x, IntArrayRef output_size) {
+inline Tensor upsample_nearest2d(const Tensor& x, SizeList output_size) {
   return lazy::Resample{{"upsample_nearest2d", 2}}.nearest(x, output_size);
 }
-inline Tensor upsample_bilinear2d(const Tensor& x, IntArrayRef output_size, bool align_corners) {
+inline Tensor upsample_bilinear2d(const Tensor& x, SizeList output_size, bool align_corners) {
   return lazy::Resample{{"upsample_bilinear2d", 2}}.linear(x, output_size, align_corners);
+}
+inline Tensor upsample_bicubic2d(const Tensor& x, SizeList output_size, bool align_corners) {
+  return lazy::Resample{{"upsample_bicubic2d", 2}}.cubic(x, output_size, align_corners);
 }
 
 }  // namespace lazuli

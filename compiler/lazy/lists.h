@@ -12,6 +12,7 @@
 #include <string>
 #include <vector>
 
+#include "lazuli/compiler/lazy/error.h"
 #include "lazuli/ir/size.h"
 
 namespace lazuli {
@@ -37,6 +38,11 @@ class ArrayRef : public std::span<const T> {
   template <ContiguousRangeOf<T> Range>
   constexpr ArrayRef(const Range& range) : ArrayRef(std::data(range), std::size(range)) {}
 
+  ArrayRef slice(size_t first, size_t count) const {
+    if (first > this->size() || count > this->size() - first) throw Error("slice: the list is too short");
+    return {this->data() + first, count};
+  }
+  ArrayRef slice(size_t first) const { return slice(first, this->size() - first); }
   std::vector<T> vec() const { return {this->begin(), this->end()}; }
 
   friend bool operator==(ArrayRef a, ArrayRef b)

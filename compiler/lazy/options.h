@@ -19,11 +19,20 @@ inline constexpr DType kLong = kInt64;
 inline constexpr DType kHalf = kFloat16;
 inline constexpr DType kFloat = kFloat32;
 inline constexpr DType kDouble = kFloat64;
+inline constexpr DType kU8 = kUInt8;
+inline constexpr DType kI32 = kInt32;
+inline constexpr DType kI64 = kInt64;
+inline constexpr DType kF16 = kFloat16;
+inline constexpr DType kF32 = kFloat32;
+inline constexpr DType kF64 = kFloat64;
 
 std::ostream& operator<<(std::ostream& stream, DType dtype);
 
 enum class Device : uint8_t { kCPU };
 using enum Device;
+
+// Both mean row-major, as every result is.
+enum class MemoryFormat : uint8_t { Contiguous, Preserve };  // NOLINT(readability-identifier-naming)
 
 // Only the dtype can vary.
 class TensorOptions {

@@ -104,6 +104,13 @@ class Tensor {
   const T* data_ptr() const {
     return static_cast<const T*>(address(dtype_of<T>()));
   }
+  // It is valid as long as data_ptr() is, and as this tensor's shape.
+  template <Element T, size_t kRank>
+  TensorAccessor<T, kRank> accessor() const& {
+    return {data_ptr<T>(), sizes_of_rank(kRank), strides().data()};
+  }
+  template <Element T, size_t kRank>
+  void accessor() && = delete;
   // Row-major data that must not be written to: it may be the tensor's own memory.
   Array to_array(std::optional<DType> dtype = std::nullopt) const;
 
@@ -185,6 +192,10 @@ class Tensor {
   Tensor toType(DType dtype) const { return to(dtype); }
   Tensor to(const Tensor& other) const { return type_as(other); }
   Tensor to(Device, DType dtype) const { return to(dtype); }
+  Tensor to(TensorOptions options, bool non_blocking, bool copy = false) const;
+  Tensor contiguous(MemoryFormat) const { return contiguous(); }
+  Tensor clone(MemoryFormat) const { return clone(); }
+  const Tensor& copy_(const Tensor& source, bool /*non_blocking*/) const { return copy_(source); }
   Tensor cpu() const { return *this; }
   Device device() const { return kCPU; }
   int64_t nbytes() const { return numel() * element_size(); }
@@ -227,6 +238,7 @@ class Tensor {
 
   void release() noexcept;
   const void* address(DType dtype) const;
+  const int64_t* sizes_of_rank(int64_t rank) const;
   std::pair<Buffer, const void*> borrow(DType dtype) const;
 
   lazy::TensorState* state_ = nullptr;

@@ -11,7 +11,7 @@
 namespace lazuli {
 
 // Updates parameters in place. It shares them with its caller. Those of a vector are named "0", "1" and so
-// on.
+// on. A tensor that is listed twice, as a tied weight is, takes one step by the sum of its gradients.
 class Optimizer {
  public:
   Optimizer(const Optimizer&) = delete;
@@ -22,6 +22,7 @@ class Optimizer {
   // parameters and the state stay as they were.
   void step(const NamedTensors& gradients);
   void step(TensorList gradients);
+  void step(std::initializer_list<Tensor> gradients) { step(TensorList(gradients)); }
 
   // It also reaches a compiled function that has recorded a step.
   void set_learning_rate(double rate);
@@ -61,6 +62,7 @@ class Optimizer {
 
   const char* name_;
   Parameters parameters_;
+  std::vector<size_t> first_places_;  // For each parameter, where its tensor is first listed.
   std::vector<TensorVector> slots_;
   NamedTensors state_;
 };
@@ -101,15 +103,39 @@ class Adam : public Optimizer {
   AdamOptions options_;
 };
 
+struct RmsPropOptions {
+  double learning_rate = 0.01;
+  double alpha = 0.99;
+  double eps = 1e-8;
+  double weight_decay = 0;
+  double momentum = 0;
+};
+
+class RmsProp : public Optimizer {
+ public:
+  explicit RmsProp(Parameters parameters, RmsPropOptions options = {});
+
+ private:
+  void apply(std::span<const Update> updates) const override;
+
+  RmsPropOptions options_;
+};
+
 // Scales the gradients in place, so that the norm of all their elements is at most `max_norm`. Gives the norm
 // that they had.
 Tensor clip_grad_norm_(TensorList gradients, double max_norm);
+inline Tensor clip_grad_norm_(std::initializer_list<Tensor> gradients, double max_norm) {
+  return clip_grad_norm_(TensorList(gradients), max_norm);
+}
 inline Tensor clip_grad_norm_(const NamedTensors& gradients, double max_norm) {
   return clip_grad_norm_(lazy::tensors_in(gradients), max_norm);
 }
 
 // Clamps each element in place to [-limit, limit].
 void clip_grad_value_(TensorList gradients, double limit);
+inline void clip_grad_value_(std::initializer_list<Tensor> gradients, double limit) {
+  clip_grad_value_(TensorList(gradients), limit);
+}
 inline void clip_grad_value_(const NamedTensors& gradients, double limit) {
   clip_grad_value_(lazy::tensors_in(gradients), limit);
 }
@@ -118,6 +144,16 @@ inline void clip_grad_value_(const NamedTensors& gradients, double limit) {
 // `conv2d` take it.
 namespace nn::init {
 
+inline Tensor constant_(const Tensor& weight, Scalar value) { return weight.fill_(value); }
+inline Tensor zeros_(const Tensor& weight) { return weight.fill_(0); }
+inline Tensor ones_(const Tensor& weight) { return weight.fill_(1); }
+inline Tensor uniform_(const Tensor& weight, double low = 0, double high = 1) {
+  return weight.uniform_(low, high);
+}
+inline Tensor normal_(const Tensor& weight, double mean = 0, double deviation = 1) {
+  return weight.normal_(mean, deviation);
+}
+Tensor orthogonal_(const Tensor& weight, double gain = 1);
 Tensor xavier_uniform_(const Tensor& weight, double gain = 1);
 Tensor xavier_normal_(const Tensor& weight, double gain = 1);
 // For a layer before a leaky_relu with this slope.

@@ -11,20 +11,49 @@ namespace {
 
 constexpr int64_t kSlots = 32;
 
+Values parameter_values(const Graph& body, const Ints& positions) {
+  Values values;
+  for (const int64_t i : positions) values.push_back(body.parameters()[i].value);
+  return values;
+}
+
 // The state that depends on a wanted operand after any number of trips.
 Ints find_active_state(const Step& step, const Graph& body) {
   Ints active;
   for (size_t before = -1; active.size() != before;) {
     before = active.size();
-    Values inputs;
-    for (const int64_t i : active) inputs.push_back(body.parameters()[i].value);
-    const ActiveValues values(inputs, body.nodes());
+    const ActiveValues values(parameter_values(body, active), body.nodes());
     active.clear();
     for (int64_t i = 0; i < std::ssize(body.outputs()); ++i) {
       if (step.wants(i) || values.contains(body.outputs()[i].value)) active.push_back(i);
     }
   }
   return active;
+}
+
+// Those of `active` that a result with a gradient depends on. The rest, such as a residual that only ends the
+// loop, must not run backward: an infinite slope would turn their gradient of 0 into NaN.
+Ints keep_useful_state(const Step& step, const Graph& body, const Ints& active) {
+  const ActiveValues values(parameter_values(body, active), body.nodes());
+  absl::flat_hash_set<Value> reached;
+  Values pending;
+  Ints useful;
+  do {
+    while (!pending.empty()) {
+      const Value value = std::move(pending.back());
+      pending.pop_back();
+      if (!values.contains(value) || !reached.insert(value).second) continue;
+      std::ranges::copy(value.node->operands(), std::back_inserter(pending));
+    }
+    useful.clear();
+    for (const int64_t i : active) {
+      if (!step.gradients()[i] && !reached.contains(body.parameters()[i].value)) continue;
+      useful.push_back(i);
+      const Value& next = body.outputs()[i].value;
+      if (values.contains(next) && !reached.contains(next)) pending.push_back(next);
+    }
+  } while (!pending.empty());
+  return useful;
 }
 
 class LoopReversal {
@@ -34,7 +63,7 @@ class LoopReversal {
         builder_(step.builder()),
         body_(*step.node().bodies()[1]),
         initial_(step.operands(0)),
-        active_(find_active_state(step, body_)) {
+        active_(keep_useful_state(step, body_, find_active_state(step, body_))) {
     for (int64_t i = 0; i < std::ssize(initial_); ++i) {
       if (body_.outputs()[i].value != body_.parameters()[i].value) changing_.push_back(i);
     }

@@ -43,8 +43,8 @@ void pull_back_reduce(Step& step) {
       return step.give(0, spread(step.gradient()) * product_of_others(x, dims));
     case Combiner::kMax:
     case Combiner::kMin: {
-      // A tie is split evenly.
-      const Handle wins = eq(x, spread(step.result()));
+      // A tie is split evenly, and NaN beats all.
+      const Handle wins = eq(x, spread(step.result())) | ne(x, x);
       const Handle ties = reduce(convert(wins, std::max(x.dtype(), kFloat32)), dims, Combiner::kAdd);
       return step.give(0, select(wins, spread(convert(step.gradient(), ties.dtype()) / ties), 0));
     }

@@ -228,6 +228,15 @@ LuFactors lu(const Handle& a) {
           reshape(factors.permutation, concatenated(batch, {row_count(a)})), factors.info};
 }
 
+Handle signed_pivots(const LuFactors& factors) {
+  const Handle& packed = factors.packed;
+  if (!packed.valid()) return packed;
+  const int64_t last = packed.rank() - 1;
+  const Handle steps = packed.builder().iota(factors.pivots.type(), last - 1);
+  const Handle diagonal = gather(packed, {steps}, {last}, concatenated(dim_range(0, last), {-1}));
+  return select(eq(factors.pivots, steps), diagonal, -diagonal);
+}
+
 Handle triangular_solve(const Handle& a, const Handle& b, TriangularSystem system) {
   if (const absl::Status status = check_system("triangular_solve", a, b, system.left_side); !status.ok()) {
     return a.builder().fail(status);

@@ -26,6 +26,8 @@ struct LuFactors {
 
 // The LU factors of m-by-n matrices, with partial pivoting.
 LuFactors lu(const Handle& a);
+// Of square matrices: U's diagonal, negated where rows were swapped, so that its product is the determinant.
+Handle signed_pivots(const LuFactors& factors);
 
 struct TriangularSystem {
   bool left_side = true;  // op(a) * x = b; otherwise x * op(a) = b.

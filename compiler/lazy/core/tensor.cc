@@ -96,6 +96,11 @@ int64_t Tensor::storage_offset() const {
   return lazy::constant_size("storage_offset", layout_of(*this).offset);
 }
 
+const int64_t* Tensor::sizes_of_rank(int64_t rank) const {
+  lazy::require_rank("accessor", "the tensor", *this, rank);
+  return sizes().data();
+}
+
 bool Tensor::is_alias_of(const Tensor& other) const {
   return TensorState::of(*this).storage == TensorState::of(other).storage;
 }

@@ -44,7 +44,7 @@ Handle floored_quotient(In a, In b) {
   // floor(a / b) would be too large wherever the division rounds up to a whole number.
   const Handle whole = ir::round_even((a - remainder) / b - excess);
   const Handle signed_zero = ir::select(has_sign_bit(a / b), -0.0, a.builder().scalar(0, a.dtype()));
-  return ir::select(ir::eq(b, 0), a / b, ir::select(ir::eq(whole, 0), signed_zero, whole));
+  return ir::stop_gradient(ir::select(ir::eq(b, 0), a / b, ir::select(ir::eq(whole, 0), signed_zero, whole)));
 }
 
 Handle floored_remainder(In a, In b) {
@@ -85,7 +85,10 @@ constexpr int64_t kLeastConstantExponent = -2;
 constexpr int64_t kGreatestConstantExponent = 4;
 
 Handle power_by_products(In x, int64_t exponent) {
-  if (exponent < 0) return 1 / power_by_products(x, -exponent);
+  if (exponent < 0) {
+    // The chain rule would pass through twice the power, which overflows long before the slope does.
+    return ir::with_slope(1 / power_by_products(x, -exponent), x, [&](In y) { return y / x * exponent; });
+  }
   if (exponent == 0) return x.builder().full(1, x.type());
   if (exponent == 1) return x;
   const Handle root = power_by_products(x, exponent / 2);

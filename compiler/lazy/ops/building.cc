@@ -17,9 +17,12 @@ Handle clamp_to_constants(const Handle& x, const ir::Operand& least, const ir::O
 }
 
 Handle log_add_exp(const Handle& a, const Handle& b) {
+  // One choice for both terms keeps every derivative right at a tie.
+  const Handle larger = ir::select(ir::gt(a, b), a, b);
+  const Handle smaller = ir::select(ir::gt(a, b), b, a);
   // Equal infinities have no difference.
-  const Handle distance = ir::select(ir::eq(a, b), 0, ir::abs(a - b));
-  return ir::maximum(a, b) + ir::log1p(ir::exp(-distance));
+  const Handle gap = ir::select(ir::eq(a, b) & is_infinite(a), 0, smaller - larger);
+  return larger + ir::log1p(ir::exp(gap));
 }
 
 Handle positions(ir::Builder& builder, const ir::Shape& shape, int64_t dim) {

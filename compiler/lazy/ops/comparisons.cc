@@ -26,6 +26,8 @@ Operand bound_for(const char* op, const Tensor& x, const Operand& bound) {
   return fitted(op, bound.scalar(), x.dtype());
 }
 
+Handle number_or(In x, In fallback) { return ir::select(is_nan(x), fallback, x); }
+
 constexpr Recipe kWhere{.name = "where", .build = [](const Inputs& in) {
                           return ir::select(ir::convert(in.operands[0], kBool),
                                             ir::convert(in.operands[1], in.dtype),
@@ -95,12 +97,12 @@ Tensor Tensor::min(const Tensor& other) const { return minimum(other); }
 
 Tensor Tensor::fmax(const Tensor& other) const {
   return pointwise("fmax", kAnyDType, {*this, other},
-                   [](In a, In b) { return ir::select(ir::gt(b, a) | is_nan(a), b, a); });
+                   [](In a, In b) { return ir::maximum(number_or(a, b), number_or(b, a)); });
 }
 
 Tensor Tensor::fmin(const Tensor& other) const {
   return pointwise("fmin", kAnyDType, {*this, other},
-                   [](In a, In b) { return ir::select(ir::lt(b, a) | is_nan(a), b, a); });
+                   [](In a, In b) { return ir::minimum(number_or(a, b), number_or(b, a)); });
 }
 
 // As in libtorch, an element that equals a bound has no gradient if that is a number, and half if it is a

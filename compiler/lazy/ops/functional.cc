@@ -1,7 +1,9 @@
 #include "lazuli/compiler/lazy/functional.h"
 
+#include <cfloat>
 #include <cmath>
 
+#include "lazuli/compiler/lazy/compiled.h"
 #include "lazuli/compiler/lazy/functions.h"
 #include "lazuli/compiler/lazy/ops/rules.h"
 
@@ -25,6 +27,15 @@ Tensor bag_numbers(const Tensor& offsets, Size count) {
   require_index("embedding_bag", offsets);
   require_rank("embedding_bag", "the offsets", offsets, 1);
   return searchsorted(offsets, arange(count), /*out_int32=*/true, /*right=*/true) - 1;
+}
+
+// A symbolic size may be multiplied or divided by a whole number.
+Size scaled_size(Size size, double factor) {
+  if (!(factor > 0)) fail("interpolate: a scale factor must be positive, but is %g", factor);
+  const double whole = std::max(factor, 1 / factor);
+  if (size.is_constant() || whole != std::floor(whole) || whole > INT32_MAX)
+    return Scalar(static_cast<double>(constant_size("interpolate", size)) * factor).to_int();
+  return factor > 1 ? size * static_cast<int64_t>(whole) : floor_div(size, static_cast<int64_t>(whole));
 }
 
 }  // namespace
@@ -121,6 +132,21 @@ Tensor dropout(const Tensor& x, const DropoutFuncOptions& options) {
   return stored_if(options.inplace(), "dropout", x, lazuli::dropout(x, options.p(), options.training()));
 }
 
+Tensor dropout2d(const Tensor& x, const Dropout2dFuncOptions& options) {
+  return stored_if(options.inplace(), "dropout2d", x, feature_dropout(x, options.p(), options.training()));
+}
+
+Tensor gumbel_softmax(const Tensor& logits, const GumbelSoftmaxFuncOptions& options) {
+  require_float("gumbel_softmax", logits);
+  // A draw of 0 would give an infinite score.
+  const Tensor waits = empty_like(logits, math_dtype(logits.dtype())).exponential_().clamp_min(FLT_MIN);
+  const Tensor soft = ((logits - waits.log()) / options.tau()).softmax(options.dim()).to(logits.dtype());
+  if (!options.hard()) return soft;
+  const Tensor choice =
+      zeros_like(soft).scatter(options.dim(), soft.argmax(options.dim(), /*keepdim=*/true), 1);
+  return choice + (soft - soft.detach());
+}
+
 Tensor embedding(const Tensor& index, const Tensor& weight, const EmbeddingFuncOptions& options) {
   if (!options.padding_idx()) return lazuli::embedding(weight, index);
   const int64_t row = *options.padding_idx();
@@ -169,8 +195,7 @@ Tensor huber_loss(const Tensor& x, const Tensor& target, const LossOptions& opti
 Tensor kl_div(const Tensor& x, const Tensor& target, const LossOptions& options) {
   if (options.reduction() != kBatchMean)
     return lazuli::kl_div(x, target, reduction_of(options), options.log_target());
-  return lazuli::kl_div(x, target, Reduction::Sum, options.log_target()) /
-         constant_size("kl_div", extent(x, 0));
+  return lazuli::kl_div(x, target, Reduction::Sum, options.log_target()) / size_tensor(extent(x, 0));
 }
 
 Tensor binary_cross_entropy(const Tensor& x, const Tensor& target, const LossOptions& options) {
@@ -180,6 +205,22 @@ Tensor binary_cross_entropy(const Tensor& x, const Tensor& target, const LossOpt
 Tensor binary_cross_entropy_with_logits(const Tensor& x, const Tensor& target, const LossOptions& options) {
   return lazuli::binary_cross_entropy_with_logits(x, target, options.weight(), options.pos_weight(),
                                                   reduction_of(options));
+}
+
+Tensor margin_ranking_loss(const Tensor& a, const Tensor& b, const Tensor& target,
+                           const LossOptions& options) {
+  return lazuli::margin_ranking_loss(a, b, target, options.margin().value_or(0), reduction_of(options));
+}
+
+Tensor triplet_margin_loss(const Tensor& anchor, const Tensor& positive, const Tensor& negative,
+                           const LossOptions& options) {
+  return lazuli::triplet_margin_loss(anchor, positive, negative, options.margin().value_or(1), options.p(),
+                                     options.eps(), options.swap(), reduction_of(options));
+}
+
+Tensor cosine_embedding_loss(const Tensor& a, const Tensor& b, const Tensor& target,
+                             const LossOptions& options) {
+  return lazuli::cosine_embedding_loss(a, b, target, options.margin().value_or(0), reduction_of(options));
 }
 
 Tensor nll_loss(const Tensor& x, const Tensor& target, const LossOptions& options) {
@@ -202,7 +243,7 @@ Tensor interpolate(const Tensor& x, const InterpolateFuncOptions& options) {
     fail("interpolate: it takes either a size or a scale_factor");
   }
   const Spatial spatial{"interpolate", x.dim() - 2};
-  std::vector<int64_t> size = options.size().value_or(std::vector<int64_t>());
+  Sizes size = options.size() ? SizeList(*options.size()).copy() : Sizes();
   std::vector<double> ratios;
   if (const auto& factors = options.scale_factor()) {
     if (std::ssize(*factors) != spatial.rank) {
@@ -210,17 +251,42 @@ Tensor interpolate(const Tensor& x, const InterpolateFuncOptions& options) {
            factors->size());
     }
     for (int64_t d = 0; d < spatial.rank; ++d) {
-      size.push_back(Scalar(static_cast<double>(x.size(d + 2)) * (*factors)[d]).to_int());
+      size.push_back(scaled_size(x.sym_size(d + 2), (*factors)[d]));
       if (!options.recompute_scale_factor().value_or(false)) ratios.push_back(1 / (*factors)[d]);
     }
   }
-  if (options.mode() == kArea) return AdaptiveAvgPool{spatial}(x, size);
-  if (options.mode() == kNearest) return Resample{spatial}.nearest(x, size, ratios);
-  return Resample{spatial}.linear(x, size, options.align_corners().value_or(false), ratios);
+  const InterpolationMode mode = options.mode();
+  if (mode == kArea) {
+    Ints counts;
+    for (const Size count : size) counts.push_back(constant_size(spatial.op, count));
+    return AdaptiveAvgPool{spatial}(x, counts);
+  }
+  const Resample resample{spatial};
+  if (mode == kNearest || mode == kNearestExact)
+    return resample.nearest(x, size, ratios, mode == kNearestExact);
+  const bool aligns = options.align_corners().value_or(false);
+  return mode == kBicubic ? resample.cubic(x, size, aligns, ratios)
+                          : resample.linear(x, size, aligns, ratios);
 }
 
 Tensor unfold(const Tensor& x, const UnfoldFuncOptions& options) {
   return im2col(x, options.kernel_size(), options.dilation(), options.padding(), options.stride());
+}
+
+Tensor fold(const Tensor& x, const FoldFuncOptions& options) {
+  return col2im(x, options.output_size(), options.kernel_size(), options.dilation(), options.padding(),
+                options.stride());
+}
+
+Tensor grid_sample(const Tensor& x, const Tensor& grid, const GridSampleFuncOptions& options) {
+  if (options.mode() != kBilinear && options.mode() != kNearest)
+    fail("grid_sample: the mode must be kBilinear or kNearest");
+  return grid_sampler(x, grid, options.mode() == kNearest, static_cast<int64_t>(options.padding_mode()),
+                      options.align_corners().value_or(false));
+}
+
+Tensor affine_grid(const Tensor& theta, SizeList size, bool align_corners) {
+  return affine_grid_generator(theta, size, align_corners);
 }
 
 }  // namespace lazuli::nn::functional

@@ -1,5 +1,6 @@
 // Ops that take or give a list of tensors.
 #include "lazuli/compiler/lazy/functions.h"
+#include "lazuli/compiler/lazy/layers.h"
 #include "lazuli/compiler/lazy/ops/building.h"
 
 namespace lazuli {
@@ -99,6 +100,21 @@ Tensor column_stack(TensorList tensors) {
   std::vector<Tensor> columns;
   for (const Tensor& x : tensors) columns.push_back(x.dim() <= 1 ? x.reshape({x.sym_numel(), 1}) : x);
   return cat(columns, 1);
+}
+
+Tensor block_diag(TensorList tensors) {
+  std::vector<Tensor> strips = with_rank_at_least(tensors, 2);
+  Size width = 0;
+  for (const Tensor& block : strips) {
+    require_rank("block_diag", "each tensor", block, 0, 2);
+    width += block.sym_size(1);
+  }
+  Size before = 0;
+  for (Tensor& strip : strips) {
+    const Size start = std::exchange(before, before + strip.sym_size(1));
+    strip = constant_pad_nd(strip, {start, width - before});
+  }
+  return cat(strips, 0);
 }
 
 std::vector<Tensor> broadcast_tensors(TensorList tensors) {

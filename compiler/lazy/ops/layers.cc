@@ -32,6 +32,14 @@ Tensor masked_scores(const Tensor& scores, const Tensor& mask) {
   return mask.dtype() == kBool ? where(mask, scores, -kInfinity) : scores + mask.to(scores.dtype());
 }
 
+// There is one draw for each element of `draws`, which broadcasts to x.
+Tensor with_dropped(const Tensor& x, SizeList draws, double p, bool train) {
+  if (!(p >= 0 && p <= 1)) fail("dropout: the probability must lie in [0, 1], but is %g", p);
+  if (!train || p == 0) return x;
+  require_float("dropout", x);
+  return where(rand(draws) >= p, x * (p < 1 ? 1 / (1 - p) : 0), 0);
+}
+
 }  // namespace
 
 Tensor linear(const Tensor& x, const Tensor& weight, const OptionalTensor& bias) {
@@ -55,11 +63,13 @@ Tensor one_hot(const Tensor& index, Size classes) {
   return (checked.unsqueeze(-1) == arange(classes, index.dtype())).to(kInt64);
 }
 
-Tensor dropout(const Tensor& x, double p, bool train) {
-  if (!(p >= 0 && p <= 1)) fail("dropout: the probability must lie in [0, 1], but is %g", p);
-  if (!train || p == 0) return x;
-  require_float("dropout", x);
-  return where(rand(x.sym_sizes()) >= p, x * (p < 1 ? 1 / (1 - p) : 0), 0);
+Tensor dropout(const Tensor& x, double p, bool train) { return with_dropped(x, x.sym_sizes(), p, train); }
+
+Tensor feature_dropout(const Tensor& x, double p, bool train) {
+  require_rank("feature_dropout", "the input", x, 2, ir::kMaxRank);
+  Sizes channels = {x.sym_size(0), x.sym_size(1)};
+  channels.resize(x.dim(), 1);
+  return with_dropped(x, channels, p, train);
 }
 
 Tensor scaled_dot_product_attention(const Tensor& query, const Tensor& key, const Tensor& value,

@@ -35,23 +35,30 @@ Handle build_triangular_solve(const Inputs& in) {
   return ir::with_triangular_solve_gradient(ir::triangular_solve(a, b, system), a, b, system);
 }
 
-// U's diagonal, negated where rows were swapped: the factors of the determinant.
-Handle build_pivots(const Inputs& in) {
-  const ir::LuFactors factors = ir::lu(in.operands[0]);
-  const int64_t rank = in.operands[0].rank();
-  const Handle steps = in.builder.iota(factors.pivots.type(), rank - 2);
-  Ints along = dim_range(0, rank - 1);
-  along.push_back(-1);
-  const Handle diagonal = ir::gather(factors.packed, {steps}, {rank - 1}, along);
-  return ir::with_determinant_gradient(ir::select(ir::eq(factors.pivots, steps), diagonal, -diagonal),
-                                       in.operands[0]);
+Handle pivots_of(const Inputs& in) { return ir::signed_pivots(ir::lu(widened(in.operands[0]))); }
+
+Handle over_pivots(const Inputs& in, const Handle& terms, Combiner combiner) {
+  return ir::convert(ir::reduce(terms, {terms.rank() - 1}, combiner), in.operands[0].dtype());
+}
+
+Handle build_determinant(const Inputs& in) {
+  return ir::with_determinant_gradient(over_pivots(in, pivots_of(in), Combiner::kMul), in.operands[0]);
+}
+
+// The sign, and the logarithm of the magnitude.
+Handles build_log_determinant(const Inputs& in) {
+  const Handle pivots = pivots_of(in);
+  const Handle logarithm = over_pivots(in, ir::log(ir::abs(pivots)), Combiner::kAdd);
+  return {ir::stop_gradient(over_pivots(in, ir::sign(pivots), Combiner::kMul)),
+          ir::with_log_determinant_gradient(logarithm, in.operands[0])};
 }
 
 constexpr Recipe kCholesky = checking("cholesky", build_cholesky);
 constexpr Recipe kSolve = checking("linalg_solve", build_solve);
 constexpr Recipe kInverse = checking("inverse", build_solve);
 constexpr Recipe kTriangularSolve{.name = "linalg_solve_triangular", .build = build_triangular_solve};
-constexpr Recipe kPivots{.name = "pivots", .build = build_pivots};
+constexpr Recipe kDeterminant{.name = "det", .build = build_determinant};
+constexpr Recipe kLogDeterminant{.name = "slogdet", .build_several = build_log_determinant};
 
 void require_square(const char* op, const Tensor& a) {
   if (a.dim() < 2 || a.sym_size(-1) != a.sym_size(-2)) {
@@ -88,11 +95,6 @@ Tensor solved(const Recipe& recipe, const Tensor& a, const Tensor& b, bool left,
   const Tensor sides = with_batch(b, batch);
   return record(recipe, a.dtype(), sides.sym_sizes(),
                 {.operands = {with_batch(a, batch), sides}, .attributes = attributes});
-}
-
-Tensor pivots_of(const char* op, const Tensor& a) {
-  require_float_square(op, a);
-  return record(kPivots, a.dtype(), without_last(a, 1), {.operands = {a}});
 }
 
 Tensor identity_like(const Tensor& a) { return eye(a.sym_size(-1), a.dtype()).expand_as(a); }
@@ -135,11 +137,15 @@ Tensor Tensor::inverse() const {
   return solved(kInverse, *this, identity_like(*this), /*left=*/true);
 }
 
-Tensor Tensor::det() const { return pivots_of("det", *this).prod(-1); }
+Tensor Tensor::det() const {
+  require_float_square(kDeterminant.name, *this);
+  return record(kDeterminant, dtype(), without_last(*this, 2), {.operands = {*this}});
+}
 
 TensorPair Tensor::slogdet() const {
-  const Tensor pivots = pivots_of("slogdet", *this);
-  return {pivots.sign().prod(-1), pivots.abs().log().sum(-1)};
+  require_float_square(kLogDeterminant.name, *this);
+  const std::vector<Tensor> results = record_several(kLogDeterminant, {.operands = {*this}});
+  return {results[0], results[1]};
 }
 
 Tensor Tensor::logdet() const {

@@ -95,7 +95,7 @@ Tensor smooth_l1_loss(const Tensor& x, const Tensor& target, int64_t reduction, 
   if (!(beta >= 0)) fail("smooth_l1_loss: beta must not be negative, but is %g", beta);
   const Tensor losses = pointwise("smooth_l1_loss", kFloats, {x, target, beta}, [](In a, In b, In width) {
     const Handle error = ir::abs(a - b);
-    const Handle small = ir::with_gradient_where(error, ir::lt(error, width));
+    const Handle small = ir::with_gradient_where(a - b, ir::lt(error, width));
     return ir::select(ir::lt(error, width), 0.5 * small * small / width, error - 0.5 * width);
   });
   return reduced("smooth_l1_loss", losses, reduction);
@@ -126,6 +126,31 @@ Tensor binary_cross_entropy_with_logits(const Tensor& x, const Tensor& target, c
   const Tensor log_positive =
       is_given(pos_weight) ? log_sigmoid(x) * ((*pos_weight - 1) * target + 1) : log_sigmoid(x);
   return reduced(op, weighted((1 - target) * x - log_positive, weight), reduction);
+}
+
+Tensor margin_ranking_loss(const Tensor& a, const Tensor& b, const Tensor& target, double margin,
+                           int64_t reduction) {
+  return reduced("margin_ranking_loss", (margin - target * (a - b)).relu(), reduction);
+}
+
+Tensor triplet_margin_loss(const Tensor& anchor, const Tensor& positive, const Tensor& negative,
+                           double margin, double p, double eps, bool swap, int64_t reduction) {
+  Tensor apart = pairwise_distance(anchor, negative, p, eps);
+  if (swap) apart = apart.minimum(pairwise_distance(positive, negative, p, eps));
+  return reduced("triplet_margin_loss", (margin + pairwise_distance(anchor, positive, p, eps) - apart).relu(),
+                 reduction);
+}
+
+Tensor cosine_embedding_loss(const Tensor& a, const Tensor& b, const Tensor& target, double margin,
+                             int64_t reduction) {
+  constexpr double kLeastSquare = 1e-12;
+  const char* op = "cosine_embedding_loss";
+  require_rank(op, "the target", target, 0, 1);
+  for (const Tensor* x : {&a, &b}) require_rank(op, "each input", *x, target.dim() + 1);
+  const Tensor squares = (a.square().sum(-1) + kLeastSquare) * (b.square().sum(-1) + kLeastSquare);
+  const Tensor cosine = (a * b).sum(-1) / squares.sqrt();
+  return reduced(op, where(target == 1, 1 - cosine, where(target == -1, (cosine - margin).relu(), 0)),
+                 reduction);
 }
 
 Tensor nll_loss(const Tensor& x, const Tensor& target, const OptionalTensor& weight, int64_t reduction,

@@ -98,7 +98,13 @@ Tensor normalize_channels(const char* op, const Tensor& x, const OptionalTensor&
   const DimSet dims = dims_from(2) | (over_batch ? dim_bit(0) : 0);
   const Tensor result =
       channel_affine(op, standardized(kStandardize, x, dims, eps), weight, bias).to(x.dtype());
-  if (is_tracked) {
+  if (is_tracked && x.sym_numel() != 0) {
+    Size count = 1;
+    for (const int64_t dim : dim_list(dims, x.dim())) count *= x.sym_size(dim);
+    if (count == 1) {
+      fail("%s: %s has one value for each channel, which would make the running variance NaN", op,
+           type_string(x));
+    }
     const auto [variance, mean] = x.detach().to(dtype).var_mean(dim_list(dims, x.dim()));
     const auto update = [&](const Tensor& statistic, const Tensor& now) {
       statistic.copy_(statistic * (1 - running.momentum) +

@@ -16,7 +16,7 @@ namespace {
 Handle weighted_log(In x, In y, In logarithm) {
   const Handle product = ir::select(ir::eq(x, 0) & ~is_nan(y), 0, x * logarithm);
   return ir::with_gradient(product, {x, logarithm}, [&](In, In g) {
-    return Handles{ir::select(ir::eq(x, 0) & is_infinite(logarithm), 0, g * logarithm), g * x};
+    return Handles{ir::select(ir::eq(x, 0) & ~ir::gt(logarithm, -kInfinity), 0, g * logarithm), g * x};
   });
 }
 
@@ -83,7 +83,8 @@ Tensor special_ndtri(const Tensor& x) {
 
 Tensor special_entr(const Tensor& x) {
   return pointwise("entr", kToFloat, {x}, [](In p) {
-    return ir::select(ir::lt(p, 0), -kInfinity, weighted_log(p, p, -ir::log(p)));
+    const Handle entropy = ir::select(ir::lt(p, 0), -kInfinity, weighted_log(p, p, -ir::log(p)));
+    return ir::with_slope(entropy, p, [&](In) { return -1 - ir::log(p); });
   });
 }
 

@@ -1,4 +1,5 @@
 // Variances, norms and the softmax family: reductions of more than one pass.
+#include "lazuli/compiler/lazy/compiled.h"
 #include "lazuli/compiler/lazy/functions.h"
 #include "lazuli/compiler/lazy/ops/reducing.h"
 
@@ -127,6 +128,21 @@ TensorPair Tensor::var_mean(DimList dims, std::optional<Scalar> correction, bool
 
 TensorPair Tensor::std_mean(DimList dims, std::optional<Scalar> correction, bool keepdim) const {
   return {std(dims, correction, keepdim), mean(dims, keepdim)};
+}
+
+Tensor cov(const Tensor& x, int64_t correction) {
+  require_rank("cov", "the input", x, 1, 2);
+  const Tensor rows = (x.dim() == 1 ? x.unsqueeze(0) : x).to(float_or_default(x.dtype()));
+  const Tensor deviations = rows - rows.mean(1, /*keepdim=*/true);
+  const Tensor freedom = (size_tensor(rows.sym_size(1)) - correction).clamp_min(0);
+  return (deviations.matmul(deviations.t()) / freedom).squeeze();
+}
+
+Tensor corrcoef(const Tensor& x) {
+  const Tensor covariance = cov(x);
+  if (covariance.dim() == 0) return covariance.div(covariance);
+  const Tensor deviations = covariance.diagonal().sqrt();
+  return (covariance / deviations / deviations.unsqueeze(1)).clamp(-1, 1);
 }
 
 Tensor Tensor::norm(std::optional<Scalar> p, DimList dims, bool keepdim) const {

@@ -82,7 +82,9 @@ Tensor Tensor::sinc() const {
 
 Tensor Tensor::logit(std::optional<double> eps) const {
   const Tensor p = eps ? clamp(*eps, 1 - *eps) : *this;
-  return pointwise("logit", kToFloat, {p}, [](In x) { return ir::log(x / (1 - x)); });
+  return pointwise("logit", kToFloat, {p}, [](In x) {
+    return ir::with_slope(ir::log(x / (1 - x)), x, [&](In) { return 1 / (x * (1 - x)); });
+  });
 }
 
 Tensor Tensor::nan_to_num(std::optional<double> nan, std::optional<double> posinf,

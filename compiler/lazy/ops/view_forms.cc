@@ -76,6 +76,12 @@ Tensor Tensor::moveaxis(IntArrayRef sources, IntArrayRef destinations) const {
 std::vector<Tensor> Tensor::split(SizeList sizes, int64_t dim) const { return split_with_sizes(sizes, dim); }
 Tensor Tensor::swapdims(int64_t dim0, int64_t dim1) const { return transpose(dim0, dim1); }
 Tensor Tensor::swapaxes(int64_t dim0, int64_t dim1) const { return transpose(dim0, dim1); }
+
+Tensor Tensor::to(TensorOptions options, bool /*non_blocking*/, bool copy) const {
+  const Tensor converted = to(options);
+  return copy && converted.is_same(*this) ? clone() : converted;
+}
+
 Tensor Tensor::ravel() const { return contiguous().view({sym_numel()}); }
 
 std::vector<Tensor> Tensor::tensor_split(int64_t sections, int64_t dim) const {

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "lazuli/compiler/lazy/functions.h"
 #include "lazuli/compiler/lazy/ops/rules.h"
 #include "lazuli/compiler/lazy/training.h"
 
@@ -32,6 +33,17 @@ Tensor fill_uniformly(const Tensor& weight, double deviation) {
 }
 
 }  // namespace
+
+Tensor orthogonal_(const Tensor& weight, double gain) {
+  lazy::require_float("orthogonal_", weight);
+  lazy::require_rank("orthogonal_", "the weight", weight, 2, ir::kMaxRank);
+  const Tensor noise = randn_like(weight, kFloat64).flatten(1);
+  const bool is_wide = noise.size(0) < noise.size(1);
+  const auto [q, r] = linalg_qr(is_wide ? noise.t() : noise);
+  // With these signs every orthogonal matrix is equally likely (Mezzadri, 2007).
+  const Tensor columns = where(r.diagonal() < 0, -q, q) * gain;
+  return weight.copy_((is_wide ? columns.t() : columns).reshape_as(weight));
+}
 
 Tensor xavier_uniform_(const Tensor& weight, double gain) {
   return fill_uniformly(weight, xavier_deviation("xavier_uniform_", weight, gain));

@@ -21,8 +21,13 @@ double not_negative(const char* op, const char* what, double value) {
   return value;
 }
 
-void require_decay_rate(const char* what, double value) {
-  if (!(value >= 0 && value < 1)) fail("Adam: %s must lie in [0, 1), but is %g", what, value);
+void require_decay_rate(const char* op, const char* what, double value) {
+  if (!(value >= 0 && value < 1)) fail("%s: %s must lie in [0, 1), but is %g", op, what, value);
+}
+
+bool show_the_same_elements(const Tensor& a, const Tensor& b) {
+  return a.is_alias_of(b) && a.sizes() == b.sizes() && a.strides() == b.strides() &&
+         a.storage_offset() == b.storage_offset();
 }
 
 Tensor with_decay(const Tensor& gradient, const Tensor& parameter, double weight_decay) {
@@ -30,7 +35,7 @@ Tensor with_decay(const Tensor& gradient, const Tensor& parameter, double weight
 }
 
 const Tensor& update_average(const Tensor& average, const Tensor& next, double decay) {
-  return average.copy_(pointwise("Adam", kFloats, {average, next, 1 - decay},
+  return average.copy_(pointwise("moving_average", kFloats, {average, next, 1 - decay},
                                  [](In old, In x, In share) { return old + (x - old) * share; }));
 }
 
@@ -50,7 +55,11 @@ Optimizer::Optimizer(const char* name, Parameters parameters, double learning_ra
   for (const auto& [key, parameter] : parameters_) {
     if (!parameter.is_floating_point())
       fail("%s: the parameter \"%s\" is %s, not a float", name, key, type_string(parameter));
+    const auto is_tied = [&](const auto& other) { return show_the_same_elements(other.second, parameter); };
+    first_places_.push_back(std::ranges::find_if(parameters_, is_tied) - parameters_.begin());
+    const bool is_repeat = first_places_.back() < slots_.size();
     TensorVector& own = slots_.emplace_back();
+    if (is_repeat) continue;
     for (const std::string& slot : slots) {
       // Halves would lose small moments.
       own.push_back(zeros(parameter.sym_sizes(), math_dtype(parameter.dtype())));
@@ -89,6 +98,7 @@ void Optimizer::step(TensorList gradients) {
     fail("%s: there are %d parameters but %d gradients", name_, parameters_.size(), gradients.size());
   for (size_t i = 0; i < gradients.size(); ++i) {
     const auto& [key, parameter] = parameters_[i];
+    if (!gradients[i].defined()) fail("%s: the gradient of the parameter \"%s\" is undefined", name_, key);
     if (gradients[i].sym_sizes() == parameter.sym_sizes()) continue;
     fail("%s: the parameter \"%s\" is %s, but its gradient is %s", name_, key, type_string(parameter),
          type_string(gradients[i]));
@@ -103,10 +113,14 @@ void Optimizer::record_step(TensorList gradients) {
   inputs.push_back(step_count() + 1);
   inputs = evaluated_together(inputs);
   step_count().copy_(inputs.back());
+  for (size_t i = 0; i < parameters_.size(); ++i) {
+    const Tensor gradient = inputs[i].to(math_dtype(parameters_[i].second.dtype()));
+    Tensor& sum = inputs[first_places_[i]];
+    sum = first_places_[i] == i ? gradient : sum + gradient;
+  }
   std::vector<Update> updates;
   for (size_t i = 0; i < parameters_.size(); ++i) {
-    const Tensor& parameter = parameters_[i].second;
-    updates.push_back({parameter, inputs[i].to(math_dtype(parameter.dtype())), slots_[i]});
+    if (first_places_[i] == i) updates.push_back({parameters_[i].second, inputs[i], slots_[i]});
   }
   apply(updates);
 }
@@ -145,8 +159,8 @@ void Sgd::apply(std::span<const Update> updates) const {
 Adam::Adam(Parameters parameters, AdamOptions options)
     : Optimizer("Adam", std::move(parameters), options.learning_rate, {"mean", "mean_square"}),
       options_(options) {
-  require_decay_rate("beta1", options.beta1);
-  require_decay_rate("beta2", options.beta2);
+  require_decay_rate("Adam", "beta1", options.beta1);
+  require_decay_rate("Adam", "beta2", options.beta2);
   not_negative("Adam", "eps", options.eps);
   not_negative("Adam", "the weight decay", options.weight_decay);
 }
@@ -167,6 +181,26 @@ void Adam::apply(std::span<const Update> updates) const {
         pointwise("Adam", kFloats, {mean, mean_square, rate, eps},
                   [](In m, In v, In step, In least) { return m * step / (ir::sqrt(v) + least); });
     parameter.sub_(shrinks ? change.addcmul(parameter, shrinkage) : change);
+  }
+}
+
+RmsProp::RmsProp(Parameters parameters, RmsPropOptions options)
+    : Optimizer("RmsProp", std::move(parameters), options.learning_rate,
+                options.momentum != 0 ? std::vector<std::string>{"mean_square", "momentum"}
+                                      : std::vector<std::string>{"mean_square"}),
+      options_(options) {
+  require_decay_rate("RmsProp", "alpha", options.alpha);
+  not_negative("RmsProp", "eps", options.eps);
+  not_negative("RmsProp", "the momentum", options.momentum);
+  not_negative("RmsProp", "the weight decay", options.weight_decay);
+}
+
+void RmsProp::apply(std::span<const Update> updates) const {
+  for (const auto& [parameter, gradient, slots] : updates) {
+    const Tensor g = with_decay(gradient, parameter, options_.weight_decay);
+    Tensor direction = g / (update_average(slots[0], g * g, options_.alpha).sqrt() + options_.eps);
+    if (slots.size() > 1) direction = slots[1].copy_(direction.add(slots[1], options_.momentum));
+    parameter.addcmul_(direction, learning_rate(), -1);
   }
 }
 

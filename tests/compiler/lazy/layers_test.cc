@@ -154,5 +154,32 @@ TEST(ResamplingTest, InterpolatesAndShuffles) {
               is_floats({{0, 1}, {1, 2}, {3, 4}, {4, 5}}));
 }
 
+TEST(MetricLossTest, MarginsCutOffWhatIsFarEnough) {
+  const Tensor a = floats({{1, 0}, {0, 2}});
+  const Tensor b = floats({{0, 1}, {0, 1}});
+  EXPECT_THAT(margin_ranking_loss(a[0], b[0], floats({1, 1}), 0.5, Reduction::None), is_floats({0, 1.5}));
+  EXPECT_THAT(cosine_embedding_loss(a, b, floats({1, -1}), 0.25, Reduction::None), is_floats({1, 0.75}));
+  EXPECT_THAT(triplet_margin_loss(a, b, a * 2.5, 1, 1, 0, false, Reduction::None), is_floats({1.5, 0}));
+}
+
+TEST(RandomLayerTest, ChannelsDropWholeAndHardSamplesAreOneHot) {
+  manual_seed(3);
+  const Tensor kept = nn::functional::dropout2d(ones({4, 16, 2, 3})).sum({2, 3});
+  EXPECT_THAT(std::get<0>(_unique2(kept)), is_floats({0, 12}));
+  const Tensor logits = floats({0.2, 0.8}).log().expand({4000, 2});
+  const Tensor samples =
+      nn::functional::gumbel_softmax(logits, nn::functional::GumbelSoftmaxFuncOptions().hard(true));
+  EXPECT_THAT(samples.prod(1).sum(), is_floats(0));
+  EXPECT_NEAR(samples.mean(0)[1].item<float>(), 0.8, 0.03);
+}
+
+TEST(RunningStatisticsTest, ATinyBatchCannotSpoilThem) {
+  const Tensor variance = ones({2});
+  EXPECT_REFUSED(batch_norm(ones({1, 2}), {}, {}, zeros({2}), variance, true, 0.1, 1e-5),
+                 "one value for each channel");
+  batch_norm(ones({0, 2}), {}, {}, zeros({2}), variance, true, 0.1, 1e-5);
+  EXPECT_THAT(variance, is_floats({1, 1}));
+}
+
 }  // namespace
 }  // namespace lazuli::test

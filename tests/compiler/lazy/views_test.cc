@@ -177,5 +177,14 @@ TEST(HostDataTest, PrintsTypeAndRows) {
   EXPECT_EQ(text.str(), "i64[2, 2]\n[[1, 3],\n [2, 4]]");
 }
 
+TEST(SpellingTest, AccessorsFollowStridesAndCopiesAreOwn) {
+  const Tensor x = counting({2, 3}).t();
+  EXPECT_EQ((x.accessor<float, 2>()[2][1]), 5);
+  EXPECT_REFUSED((x.accessor<float, 1>()), "accessor: the tensor must have rank 1");
+  EXPECT_FALSE(x.to(kF32, false, /*copy=*/true).is_alias_of(x));
+  EXPECT_THAT(x.sizes().slice(1), testing::ElementsAre(2));
+  EXPECT_REFUSED(x.sizes().slice(3), "too short");
+}
+
 }  // namespace
 }  // namespace lazuli::test

@@ -150,6 +150,10 @@ std::vector<OpCase> matrix_cases() {
       OP_CASE("det", x[0].det(), kSquares),
       OP_CASE("logdet", definite(x[0]).logdet(), kSquares),
       OP_CASE("slogdet", x[0].slogdet(), kSquares),
+      OP_CASE("qr", std::pair(linalg_qr(x[0]), linalg_qr(x[0].t())), kMatrix),
+      OP_CASE("eigh", linalg_eigh(x[0] + x[0].mT()), kSquares),
+      OP_CASE("svd", svd(x[0]), kMatrix),
+      OP_CASE("pinv", linalg_pinv(x[0]), {3, 2}),
       OP_CASE("matrix_power", invertible(x[0]).matrix_power(-2) + x[0].matrix_power(3), kSquares),
   };
 }
@@ -175,6 +179,7 @@ std::vector<OpCase> layer_cases() {
               {2, 5, 6}),
       OP_CASE("resampling", upsample_bilinear2d(x[0], {4, 5}, false) + upsample_nearest2d(x[0], {4, 5}),
               {1, 2, 3, 3}),
+      OP_CASE("grid_sample", F::grid_sample(x[0], x[1] * 0.6), {1, 2, 3, 4}, {1, 2, 3, 2}),
       OP_CASE("im2col", im2col(x[0], 2, 2, 1, 1), {1, 2, 3, 3}),
       OP_CASE("cross_entropy", cross_entropy_loss(x[0], rows(), x[1].exp(), Reduction::Mean, 0, 0.1), kMatrix,
               {4}),

@@ -187,5 +187,27 @@ TEST(InitializerTest, TheVarianceFollowsTheFans) {
   EXPECT_REFUSED(nn::init::kaiming_normal_(empty({3})), "kaiming_normal_");
 }
 
+TEST(TiedWeightTest, ItTakesOneStepByTheSumOfItsGradients) {
+  const Tensor w = floats({1, 1});
+  Adam adam({w, w}, {.learning_rate = 0.1});
+  adam.step({floats({1, 3}), floats({1, -1})});
+  EXPECT_THAT(w, is_floats({0.9, 0.9}));
+  EXPECT_FALSE(adam.state().contains("optimizer.mean.1"));
+}
+
+TEST(RmsPropTest, ItDividesByTheRootOfARunningMeanSquare) {
+  const Tensor w = floats({1});
+  RmsProp optimizer({w}, {.learning_rate = 0.1, .alpha = 0.75, .momentum = 0.5});
+  optimizer.step({floats({2})});
+  EXPECT_THAT(w, is_floats({0.8}));
+  optimizer.step({floats({1})});
+  EXPECT_THAT(w, is_floats({0.6}));
+}
+
+TEST(OrthogonalWeightTest, ItsRowsHaveTheGainAsTheirLength) {
+  const Tensor rows = nn::init::orthogonal_(empty({2, 3, 2}), 2).flatten(1);
+  EXPECT_THAT(rows.matmul(rows.t()), is_floats({{4, 0}, {0, 4}}));
+}
+
 }  // namespace
 }  // namespace lazuli::test
