@@ -1,6 +1,4 @@
 // Tells the kinds of program files apart by their content, since names and extensions vary.
-#include <absl/strings/str_replace.h>
-
 #include <algorithm>
 
 #include "lazuli/compiler/driver/executable.h"
@@ -8,13 +6,12 @@
 #include "lazuli/compiler/stablehlo/reader.h"
 #include "lazuli/ir/serialize.h"
 #include "lazuli/ir/text.h"
+#include "lazuli/ir/text/source.h"
 #include "lazuli/runtime/file.h"
 #include "lazuli/runtime/status.h"
 
 namespace lazuli {
 namespace {
-
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 struct WrongFormat {
   std::string_view magic;
@@ -22,9 +19,6 @@ struct WrongFormat {
 };
 
 constexpr WrongFormat kWrongFormats[] = {
-    {"ML\xEFR",
-     "is MLIR bytecode, and Lazuli reads StableHLO as text. Print it with `lowered.as_text()` or "
-     "`exported.mlir_module()` in JAX, or with `stablehlo-translate --deserialize`"},
     {"\177ELF", "is machine code, which cannot be read as a graph"},
     {"\x93NUMPY", "is a tensor file, not a program; the program comes before its inputs"},
     {"\xFF\xFE", "is UTF-16 text; save it as UTF-8"},
@@ -35,14 +29,14 @@ constexpr WrongFormat kWrongFormats[] = {
 // In MLIR, a line that starts with '#' defines an alias. The module still follows.
 std::string_view skip_space_and_comments(std::string_view text) {
   while (true) {
-    text.remove_prefix(std::min(text.find_first_not_of(" \t\n"), text.size()));
+    text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
     if (!text.starts_with("//") && !text.starts_with('#')) return text;
-    text.remove_prefix(std::min(text.find('\n'), text.size()));
+    text.remove_prefix(std::min(text.find_first_of("\r\n"), text.size()));
   }
 }
 
 bool is_mlir(std::string_view text) {
-  constexpr std::string_view kOpenings[] = {"module", "builtin.", "func.", "sdy.", "\"", "!"};
+  constexpr std::string_view kOpenings[] = {"module", "builtin.", "func.", "sdy.", "\"", "!", "ML\xEFR"};
   const std::string_view start = skip_space_and_comments(text);
   return std::ranges::any_of(kOpenings, [&](std::string_view opening) { return start.starts_with(opening); });
 }
@@ -63,11 +57,9 @@ absl::StatusOr<ir::GraphPtr> read_stablehlo(std::string_view text, const std::st
 }  // namespace
 
 absl::StatusOr<ir::GraphPtr> read_graph(const std::string& path) {
-  LAZULI_ASSIGN_OR_RETURN(std::string bytes, read_file(path));
+  LAZULI_ASSIGN_OR_RETURN(const std::string bytes, read_file(path));
   if (ir::is_saved_graph(bytes)) return load_saved_graph(bytes, path);
-  if (bytes.find('\r') != std::string::npos) absl::StrReplaceAll({{"\r\n", "\n"}, {"\r", "\n"}}, &bytes);
-  std::string_view text = bytes;
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  const std::string_view text = ir::text::without_byte_order_mark(bytes);
   for (const WrongFormat& format : kWrongFormats) {
     if (text.starts_with(format.magic)) return invalid("%s %s", path, format.advice);
   }

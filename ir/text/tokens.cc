@@ -43,7 +43,7 @@ Token scan_number(std::string_view rest) {
 }
 
 absl::StatusOr<Token> scan_string(std::string_view rest) {
-  for (size_t i = 1; i < rest.size() && rest[i] != '\n'; ++i) {
+  for (size_t i = 1; i < rest.size() && rest[i] != '\n' && rest[i] != '\r'; ++i) {
     if (rest[i] == '"') return Token{TokenKind::kString, rest.substr(0, i + 1)};
     if (rest[i] == '\\') ++i;
   }

@@ -37,6 +37,18 @@ TEST_F(ExportTest, RunBenchAndInspectTakeALibrary) {
   EXPECT_THAT(lazuli({"run", "axpy.so", "x.npy"}), ExitsWith(1, "takes 2 inputs"));
 }
 
+TEST_F(ExportTest, AnyPathIsOnlyText) {
+  const std::string name = "-a 'b' \"c\" $(d); %s\n模型";
+  folder_.write(name + ".lz", folder_.read("axpy.lz"));
+  folder_.write(name + ".npy", folder_.read("x.npy"));
+  std::filesystem::create_directory(folder_ / name);
+  environment_.push_back("TMPDIR=" + name);
+  ASSERT_THAT(lazuli({"compile", "--emit=shared", "--weight=" + name + ".npy", "--output=" + name + ".so",
+                      "--", name + ".lz"}),
+              ExitsWith(0, ""));
+  EXPECT_EQ(lazuli({"run", "--", name + ".so", "y.npy"}).out, kAxpyResult);
+}
+
 TEST_F(ExportTest, ACProgramNeedsOnlyTheLibraryAndItsHeader) {
   ASSERT_THAT(export_axpy("shared", "axpy.so"), ExitsWith(0, ""));
   const Outcome outcome = run_c(R"(#include "axpy.h"

@@ -37,6 +37,8 @@ std::string check_seconds(const std::string& text) {
 
 std::string check_not_empty(const std::string& text) { return text.empty() ? "the path is empty" : ""; }
 
+std::string with_dash_as_stdin(const std::string& path) { return path == "-" ? "/dev/stdin" : path; }
+
 class CommandLine {
  public:
   CommandLine() {
@@ -90,6 +92,7 @@ class CommandLine {
     app.add_option("program", request_.program,
                    "Lazuli text, StableHLO text, a saved graph or a shared library")
         ->type_name("FILE")
+        ->transform(with_dash_as_stdin)
         ->required();
     app.callback([this, command] { command_ = command; });
     return app;
@@ -119,7 +122,8 @@ class CommandLine {
 
   void add_inputs(CLI::App& app) {
     app.add_option("inputs", request_.inputs, "Tensor files, in order or by name")
-        ->type_name("[NAME=]FILE.npy");
+        ->type_name("[NAME=]FILE.npy")
+        ->transform(with_dash_as_stdin);
   }
 
   void add_compile_flags(CLI::App& app) {

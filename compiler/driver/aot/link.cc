@@ -2,6 +2,7 @@
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
+#include <fcntl.h>
 #include <llvm/InterfaceStub/ELFObjHandler.h>
 #include <llvm/InterfaceStub/IFSHandler.h>
 #include <llvm/InterfaceStub/IFSStub.h>
@@ -9,6 +10,8 @@
 #include <llvm/ObjCopy/ObjCopy.h>
 #include <llvm/Object/ObjectFile.h>
 #include <llvm/Support/Program.h>
+
+#include <filesystem>
 
 #include "generated/export_settings.h"
 #include "lazuli/compiler/driver/aot/private_folder.h"
@@ -44,7 +47,11 @@ class Linker {
     llvm::ifs::IFSStub stub;
     stub.SoName = name;
     stub.Target = llvm::ifs::parseTriple(target.triple);
-    return link_status(llvm::ifs::writeBinaryStub(add_input(), stub));
+    // LLVM would take each % in the folder's path for a random digit.
+    const std::filesystem::path path = add_input();
+    LAZULI_ASSIGN_OR_RETURN(const File folder, File::open(path.parent_path(), O_PATH));
+    return link_status(llvm::ifs::writeBinaryStub(
+        absl::StrCat("/proc/self/fd/", folder.descriptor(), "/", path.filename().string()), stub));
   }
 
   absl::StatusOr<std::string> link() const {

@@ -34,6 +34,12 @@ class SafetensorsTest : public testing::Test {
   const std::string path_ = folder_ / kName;
 };
 
+TEST_F(SafetensorsTest, AnyPathAndAnyNameIsOnlyText) {
+  const std::string name = "-a 'b' \"c\" $(d); %s\n模型";
+  save_safetensors(folder_ / name, {{name, tensor({7}, kInt8)}});
+  EXPECT_EQ(load_safetensors(folder_ / name).at(name).item<int>(), 7);
+}
+
 TEST_F(SafetensorsTest, WritesWhatTheFormatSays) {
   save_safetensors(path_, {{"a", tensor({7}, kInt8)}, {"b", counting({2})}}, {{"step", "3"}});
   std::string header = R"({"__metadata__":{"step":"3"},"a":{"data_offsets":[8,9],"dtype":"I8","shape":[1]},)"
