@@ -26,7 +26,7 @@ class Editor {
     switch (below(8)) {
       case 0:
       case 1:
-        return replace(pick(is_in_number), edge_number());
+        return replace(pick_number(), edge_number());
       case 2:
         return replace_number_in_all_like_words();
       case 3:
@@ -43,6 +43,8 @@ class Editor {
   }
 
  private:
+  static constexpr int kTries = 200;
+
   size_t below(size_t end) { return random_() % end; }
   std::string edge_number() { return std::to_string(kEdgeNumbers[below(std::size(kEdgeNumbers))]); }
 
@@ -57,12 +59,22 @@ class Editor {
 
   // A random run, or an empty one at the start.
   std::string_view pick(bool (*belongs)(char), std::string_view prefix = "") {
-    constexpr int kTries = 200;
     for (int i = 0; i < kTries; ++i) {
       const std::string_view run = run_at(below(text_.size() + 1), belongs);
       if (!run.empty() && run.starts_with(prefix)) return run;
     }
     return text_.substr(0, 0);
+  }
+
+  // Not the digits of a name such as %3 or f32.
+  std::string_view pick_number() {
+    std::string_view number;
+    for (int i = 0; i < kTries; ++i) {
+      number = pick(is_in_number);
+      const char before = number.data() == text_.data() ? ' ' : number.data()[-1];
+      if (before == 'x' || !is_in_label(before)) break;
+    }
+    return number;
   }
 
   std::string replace(std::string_view part, std::string_view with) const {
@@ -75,7 +87,7 @@ class Editor {
 
   // A size in a type, such as 2x3xf32, must change wherever the type is repeated.
   std::string replace_number_in_all_like_words() {
-    const std::string_view number = pick(is_in_number);
+    const std::string_view number = pick_number();
     const std::string_view word = run_at(number.data() - text_.data(), is_in_word);
     const std::string size = below(4) == 0 ? "?" : edge_number();
     return replace_all(word, std::string(word).replace(number.data() - word.data(), number.size(), size));
@@ -83,9 +95,8 @@ class Editor {
 
   std::string repeat_or_drop_list_entry() {
     const std::string_view entry = pick([](char letter) { return is_in_label(letter) || letter == ','; });
-    return replace(entry, below(2) == 0
-                              ? ""
-                              : std::string(entry) + (entry.ends_with(',') ? "" : ",") + std::string(entry));
+    if (below(2) == 0) return replace(entry, "");
+    return replace(entry, std::string(entry).append(entry.ends_with(',') ? "" : ",").append(entry));
   }
 
   std::string_view text_;
