@@ -3,6 +3,8 @@
 set(LAZULI_SANITIZE "" CACHE STRING "Sanitizers: address (with undefined behaviour and leaks), thread, or none if empty")
 if(LAZULI_SANITIZE STREQUAL "address")
   set(LAZULI_SANITIZER_FLAG -fsanitize=address,undefined)
+  # For targets that call generated code. The check would read the bytes before it, which need not be mapped.
+  set(LAZULI_UNCHECKED_CALLS -fno-sanitize=function)
 elseif(LAZULI_SANITIZE STREQUAL "thread")
   set(LAZULI_SANITIZER_FLAG -fsanitize=thread)
 elseif(LAZULI_SANITIZE)
@@ -28,6 +30,8 @@ function(lazuli_tune_sanitized_rooms)
   if(NOT LAZULI_SANITIZE STREQUAL "address")
     return()
   endif()
+  target_compile_options(lazuli_runtime PRIVATE ${LAZULI_UNCHECKED_CALLS})
+  target_compile_options(lazuli_driver PRIVATE ${LAZULI_UNCHECKED_CALLS})
   # LLVM's inline allocators would poison slabs that its library, which is not instrumented, goes on to hand out.
   target_compile_definitions(lazuli_llvm INTERFACE __asan_poison_memory_region=__asan_unpoison_memory_region)
 

@@ -25,6 +25,9 @@ lazuli_tests(ir ir lazuli_ir lazuli_test_support)
 target_compile_definitions(ir_tests PRIVATE LAZULI_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 lazuli_tests(plan lowering/plan lazuli_driver lazuli_plan lazuli_test_support)
 lazuli_tests(mlir lowering/mlir lazuli_driver lazuli_mlir lazuli_test_support)
+foreach(target plan_tests mlir_tests)
+  target_compile_options(${target} PRIVATE ${LAZULI_UNCHECKED_CALLS})
+endforeach()
 lazuli_tests(passes compiler/passes lazuli_passes lazuli_test_support)
 lazuli_tests(stablehlo compiler/stablehlo lazuli_stablehlo lazuli_test_support)
 lazuli_tests(driver compiler/driver lazuli_driver lazuli_test_support)
@@ -69,12 +72,14 @@ add_subdirectory(examples)
 add_test(NAME runtime_links_no_llvm COMMAND ldd $<TARGET_FILE:runtime_tests>)
 set_tests_properties(runtime_links_no_llvm PROPERTIES FAIL_REGULAR_EXPRESSION "lib(LLVM|MLIR|protobuf)")
 
-# A user's project does not link the sanitizers.
-if(NOT LAZULI_SANITIZE)
-  add_test(NAME package COMMAND ${CMAKE_COMMAND} -DBUILD_DIR=${PROJECT_BINARY_DIR} -DGENERATOR=${CMAKE_GENERATOR}
-           -P ${CMAKE_CURRENT_SOURCE_DIR}/package/check.cmake)
-  set_tests_properties(package PROPERTIES ENVIRONMENT LAZULI_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
+# A user's project does not link the sanitizers, and a sanitized benchmark times nothing of use.
+if(LAZULI_SANITIZE)
+  return()
 endif()
+
+add_test(NAME package COMMAND ${CMAKE_COMMAND} -DBUILD_DIR=${PROJECT_BINARY_DIR} -DGENERATOR=${CMAKE_GENERATOR}
+         -P ${CMAKE_CURRENT_SOURCE_DIR}/package/check.cmake)
+set_tests_properties(package PROPERTIES ENVIRONMENT LAZULI_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
 
 add_executable(overhead_benchmark benchmarks/overhead.cc)
 target_link_libraries(overhead_benchmark PRIVATE Lazuli::lazuli)

@@ -65,7 +65,7 @@ void Node::seal() {
   const bool is_risky = is_risky_shape(shape);
   if (is_risky) check_shape(recipe->name, shape);
   op_hash = recipe->hash * kHashFactor;
-  for (const int64_t attribute : attributes()) op_hash = (op_hash + attribute) * kHashFactor;
+  for (const uint64_t attribute : attributes()) op_hash = (op_hash + attribute) * kHashFactor;
   uint32_t earlier = 0;
   bool may_fail = recipe->checks || is_risky;
   uint64_t tape_marks = 0;
