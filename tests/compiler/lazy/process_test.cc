@@ -72,7 +72,12 @@ TEST_F(ProcessTest, AForkedChildCompilesAndRuns) {
   expect_success([] {
     const Tensor x = blank({1 << 18});
     if (!sums_in_parallel(x)) return false;
-    if (fork() == 0) return sums_in_parallel(x) && runs_graph(1);
+    if (fork() == 0) {
+      const bool works = sums_in_parallel(x) && runs_graph(1);
+      // The parent's pool cannot be freed without its threads, and would count as a leak.
+      if (sanitizers::kChecksAddresses) std::_Exit(works ? 0 : 1);
+      return works;
+    }
     int status = -1;
     wait(&status);
     return status == 0 && sums_in_parallel(x);
