@@ -8,6 +8,8 @@
 #include <random>
 #include <thread>
 
+#include "lazuli/runtime/sanitizers.h"
+
 namespace lazuli {
 namespace {
 
@@ -77,6 +79,7 @@ TEST(ParallelForTest, NestsAndServesSeveralCallers) {
 }
 
 TEST(ParallelForTest, WorksInAForkedChild) {
+  if (sanitizers::kChecksThreads) GTEST_SKIP() << "it allows no new thread after a fork";
   ASSERT_TRUE(Visits(100).each_task_runs_once(2, kManyCycles));
   const pid_t child = fork();
   if (child == 0) {
