@@ -57,9 +57,10 @@ class Linker {
   absl::StatusOr<std::string> link() const {
     const std::string output = folder_.path_of("output");
     const std::string log = folder_.path_of("log");
-    std::vector<llvm::StringRef> command = {kLinkerPath, "-o", output};
+    // lld would misread a % in the output's path, as add_stub says.
+    std::vector<llvm::StringRef> command = {kLinkerPath, "-o", "-"};
     command.insert(command.end(), arguments_.begin(), arguments_.end());
-    const std::optional<llvm::StringRef> redirects[] = {"", log, log};
+    const std::optional<llvm::StringRef> redirects[] = {"", output, log};
     std::string cause;
     if (llvm::sys::ExecuteAndWait(kLinkerPath, command, std::nullopt, redirects, 0, 0, &cause) == 0)
       return read_file(output);
