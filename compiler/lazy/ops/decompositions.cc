@@ -35,10 +35,20 @@ Handle build_basis(const Inputs& in) {
       in, ir::householder_product({ir::matrices::padded_to(factors.packed, height, height), factors.scales}));
 }
 
+// R has the singular values of a tall matrix, and far shorter columns to rotate.
+ir::SingularFactors svd_by_qr(const Handle& a) {
+  const Handle wide = widened(a);
+  const Handle q = ir::householder_product(ir::qr(wide));
+  const auto [left, values, right] = ir::svd(ir::matmul(ir::matrix_transpose(q), wide), /*full=*/false);
+  return {ir::convert(ir::matmul(q, left), a.dtype()), ir::convert(values, a.dtype()),
+          ir::convert(right, a.dtype())};
+}
+
 Handles build_svd(const Inputs& in) {
   const Handle& a = in.operands[0];
   const bool is_full = in.attributes[0] != 0;
-  const ir::SingularFactors plain = ir::svd(a, is_full);
+  const bool is_square = ir::matrices::row_count(a) == ir::matrices::column_count(a);
+  const ir::SingularFactors plain = is_full || is_square ? ir::svd(a, is_full) : svd_by_qr(a);
   const Handle reduced = ir::slice_in_minor_dims(plain.left, {0}, {a.shape().back()});
   const auto [left, values, right] = ir::with_svd_gradient({reduced, plain.values, plain.right}, a);
   return {is_full ? without_gradient(in, plain.left) : left, values, right};
