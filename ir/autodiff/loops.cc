@@ -4,6 +4,7 @@
 // slots hold states 0, 8, 12 and 13: each is the last with that many bits. Going back from 12, states 9 to 11
 // are computed again from 8. For n trips that is n * log2(n) / 2 more, in a fixed amount of memory.
 #include "lazuli/ir/autodiff/rules.h"
+#include "lazuli/ir/bodies.h"
 #include "lazuli/ir/lists.h"
 
 namespace lazuli::ir::autodiff {
@@ -11,18 +12,12 @@ namespace {
 
 constexpr int64_t kSlots = 32;
 
-Values parameter_values(const Graph& body, const Ints& positions) {
-  Values values;
-  for (const int64_t i : positions) values.push_back(body.parameters()[i].value);
-  return values;
-}
-
 // The state that depends on a wanted operand after any number of trips.
 Ints find_active_state(const Step& step, const Graph& body) {
   Ints active;
   for (size_t before = -1; active.size() != before;) {
     before = active.size();
-    const ActiveValues values(parameter_values(body, active), body.nodes());
+    const ActiveValues values(picked(parameter_values(body), active), body.nodes());
     active.clear();
     for (int64_t i = 0; i < std::ssize(body.outputs()); ++i) {
       if (step.wants(i) || values.contains(body.outputs()[i].value)) active.push_back(i);
@@ -34,7 +29,7 @@ Ints find_active_state(const Step& step, const Graph& body) {
 // Those of `active` that a result with a gradient depends on. The rest, such as a residual that only ends the
 // loop, must not run backward: an infinite slope would turn their gradient of 0 into NaN.
 Ints keep_useful_state(const Step& step, const Graph& body, const Ints& active) {
-  const ActiveValues values(parameter_values(body, active), body.nodes());
+  const ActiveValues values(picked(parameter_values(body), active), body.nodes());
   absl::flat_hash_set<Value> reached;
   Values pending;
   Ints useful;
@@ -61,11 +56,11 @@ class LoopReversal {
   explicit LoopReversal(Step& step)
       : step_(step),
         builder_(step.builder()),
-        body_(*step.node().bodies()[1]),
+        body_(loop_body(step.node())),
         initial_(step.operands(0)),
         active_(keep_useful_state(step, body_, find_active_state(step, body_))) {
     for (int64_t i = 0; i < std::ssize(initial_); ++i) {
-      if (body_.outputs()[i].value != body_.parameters()[i].value) changing_.push_back(i);
+      if (!is_unchanged(step.node(), i)) changing_.push_back(i);
     }
   }
 
@@ -134,7 +129,8 @@ class LoopReversal {
       record.push_back(builder_.full(0, {x.dtype(), slots_shape(x.shape(), kSlots)}));
     const size_t length = record.size();
     const auto goes_on = [&](const Handles& now) {
-      return inline_body(builder_, *step_.node().bodies()[0], whole_state(std::span(now).subspan(length)))[0];
+      return inline_body(builder_, loop_condition(step_.node()),
+                         whole_state(std::span(now).subspan(length)))[0];
     };
     Handles last = while_loop(concatenated(record, first), goes_on, [&](const Handles& now) {
       const std::span<const Handle> state = std::span(now).subspan(length);

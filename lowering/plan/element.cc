@@ -213,7 +213,7 @@ ExprRef ElementBuilder::gather(const ir::Node& node, const Shape& position) {
     return value;
   return Rewriter(exprs_, [&](ExprRef expr) {
     if (expr->kind != Expr::Kind::kLoad) return expr;
-    return exprs_.load(static_cast<BufferId>(expr->number), expr->dtype, expr->index * min(product(from), 1));
+    return exprs_.load(expr->buffer(), expr->dtype, expr->index * min(product(from), 1));
   })(value);
 }
 
