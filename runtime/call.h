@@ -58,6 +58,6 @@ void lazuli_sort(const void* keys, int64_t key_bytes, int64_t length, int64_t co
                  std::byte* scratch);
 }
 
-inline constexpr int64_t kSortScratchPerKey = 32;
+inline constexpr int64_t kSortScratchPerKey = 16;
 
 }  // namespace lazuli
