@@ -10,6 +10,7 @@
 
 #include "lazuli/compiler/driver/signature.h"
 #include "lazuli/lowering/mlir/targets.h"
+#include "lazuli/lowering/plan/plan.h"
 #include "lazuli/runtime/check.h"
 #include "lazuli/runtime/threads.h"
 #include "lazuli/runtime/workspace.h"
@@ -67,16 +68,29 @@ plan::Target cramped_target(uint64_t seed) {
   return target;
 }
 
-GuardedProgram::GuardedProgram(ir::GraphPtr graph, const plan::Target& target)
-    : graph_(std::move(graph)),
-      program_(
-          value_or_throw(driver::load_program(value_or_throw(driver::run_pipeline(*graph_, target, {}))))) {}
+GuardedProgram::GuardedProgram(ir::GraphPtr graph, const plan::Target& target) : graph_(std::move(graph)) {
+  // In the arena they would lie side by side.
+  const auto make_temporaries_outputs = [&](plan::Plan& plan) {
+    using Home = plan::BufferInfo::Home;
+    for (plan::BufferId id = 0; id < std::ssize(plan.workspace.buffers); ++id) {
+      plan::BufferInfo& buffer = plan.workspace.buffers[id];
+      if (buffer.home != Home::kTemporary || buffer.host >= 0) continue;
+      buffer.home = Home::kOutput;
+      buffer.number = std::ssize(plan.main.results);
+      plan.main.results.push_back(id);
+      ++temporaries_;
+    }
+  };
+  const driver::StageObserver observer{.amend_plan = make_temporaries_outputs};
+  program_ =
+      value_or_throw(driver::load_program(value_or_throw(driver::run_pipeline(*graph_, target, observer))));
+}
 
 absl::StatusOr<std::vector<Array>> GuardedProgram::run(std::span<const Array> arguments, Edge edge) const {
   const driver::Signature signature(*graph_);
   const Ints symbols = value_or_throw(signature.bind(arguments));
   std::vector<Array> results = signature.outputs(symbols);
-  std::vector<int64_t> bytes(Workspace::kFirstOutput + results.size());
+  std::vector<int64_t> bytes(Workspace::kFirstOutput + results.size() + temporaries_);
   program_->sizes(symbols.data(), bytes.data());
 
   std::deque<GuardedMemory> memory;
@@ -87,16 +101,14 @@ absl::StatusOr<std::vector<Array>> GuardedProgram::run(std::span<const Array> ar
     if (!graph_->parameters()[i].donated) input.protect(0, PROT_READ);
     buffers.push_back(input.data());
   }
-  for (size_t i = 0; i < results.size(); ++i) {
-    const int reused = program_->info.reused_inputs[i];
+  for (size_t i = 0; i < results.size() + temporaries_; ++i) {
+    const int reused = i < results.size() ? program_->info.reused_inputs[i] : -1;
     buffers.push_back(reused >= 0 ? buffers[reused]
                                   : memory.emplace_back(bytes[Workspace::kFirstOutput + i], edge).data());
   }
-  const GuardedMemory arena(bytes[Workspace::kArena], edge);
   const GuardedMemory scratch(bytes[Workspace::kScratch], edge, thread_count());
   Call call{.buffers = buffers.data(),
             .symbols = symbols.data(),
-            .arena = arena.data(),
             .scratch = scratch.data(),
             .scratch_stride = scratch.stride(),
             .threads = thread_count()};

@@ -33,6 +33,7 @@ class GuardedProgram {
  private:
   ir::GraphPtr graph_;
   driver::LoadedProgramPtr program_;
+  size_t temporaries_ = 0;
 };
 
 }  // namespace lazuli::test
