@@ -37,6 +37,16 @@ absl::Status check_count(Arity arity, int64_t count, const char* what) {
                  arity.least, count);
 }
 
+// A larger size or stride overflows the expressions of symbolic sizes, which could then not be read back.
+const Ints& within_range(const Ints& numbers) {
+  constexpr int64_t kMaxNumber = int64_t{1} << 48;
+  for (const int64_t number : numbers) {
+    if (number > kMaxNumber || number < -kMaxNumber)
+      refuse(invalid("the size or stride %d is past the limit of 2^48", number));
+  }
+  return numbers;
+}
+
 }  // namespace
 
 std::vector<const Rule*> all_rules() {
@@ -95,7 +105,7 @@ const Ints& Call::integers(const char* name) const {
 
 Ints Call::integers(const char* name, int64_t count, std::optional<int64_t> fallback) const {
   const Ints& found = integers(name);
-  if (std::ssize(found) == count) return found;
+  if (std::ssize(found) == count) return within_range(found);
   if (!found.empty() || !fallback) {
     refuse(invalid("the attribute %s must hold %d integers, but is %s", name, count,
                    has(name) ? ir::list_text(found) : "missing"));
@@ -150,7 +160,7 @@ Ints Call::constants_in(const Handle& x, int64_t count) const {
     if (!size.is_constant()) refuse(invalid("a stride or dilation must be a constant, but is %s", size));
     constants.push_back(size.constant());
   }
-  return constants;
+  return within_range(constants);
 }
 
 Handles Call::run_region(size_t i, const Handles& arguments, const Handles& models) const {

@@ -95,8 +95,10 @@ Results reduce_precision(Call& call) {
 }
 
 Results constant_like(Call& call) {
-  const std::optional<double>& real = attribute_or_empty(call.op().attributes, "value").real;
-  return Handles{call.builder().full(real ? Scalar(*real) : Scalar(call.integer("value")), call[0].type())};
+  const Attribute& value = attribute_or_empty(call.op().attributes, "value");
+  if (!value.real && value.integers.size() != 1) return invalid("its value must be a number");
+  return Handles{
+      call.builder().full(value.real ? Scalar(*value.real) : Scalar(value.integers[0]), call[0].type())};
 }
 
 // The ops that are one primitive, under each of the names in its row.

@@ -184,6 +184,20 @@ TEST(RefusalTest, TextThatWouldExhaustTheParserIsRefused) {
   EXPECT_THAT(run_text(aliases + main_of("(%x: () -> !t60) {\nreturn\n}")), HasSubstr("too large to show"));
 }
 
+TEST(RefusalTest, AStrideMustLeaveRoomForArithmeticOnSizes) {
+  EXPECT_THAT(run_text(main_of(R"((%x: tensor<?xf32>) {
+    %0 = stablehlo.slice %x [0:1:4611686018427387904] : (tensor<?xf32>) -> tensor<1xf32>
+    return
+  })")),
+              HasSubstr("stride 4611686018427387904 is past the limit"));
+  EXPECT_EQ(run_text(main_of(R"((%x: tensor<i64>) -> tensor<i64> {
+    %0 = "chlo.constant_like"(%x) {value = 4611686018427387904} : (tensor<i64>) -> tensor<i64>
+    return %0 : tensor<i64>
+  })"),
+                     {"i64 0"}),
+            "i64[] 4611686018427387904");
+}
+
 TEST(RefusalTest, LinesMayEndWithCarriageReturns) {
   EXPECT_THAT(run_text(main_of("() { // A comment.\r\rstablehlo.nothing : tensor<f32>\rreturn\r}")),
               HasSubstr("model.mlir:3: stablehlo.nothing"));
