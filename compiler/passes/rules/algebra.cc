@@ -90,11 +90,22 @@ bool is_lossless(DType from, DType to) {
   return byte_width(to) > byte_width(from);
 }
 
+// The half whose sign a node changes in f32, which needs neither the widening nor a rounding.
+std::optional<ir::Value> half_under_sign_change(const Node& node) {
+  if (node.op() != Op::kAbs && node.op() != Op::kNeg) return std::nullopt;
+  const Node& widening = *node.operand(0).node;
+  if (widening.op() != Op::kConvert || widening.type().dtype != kFloat32) return std::nullopt;
+  return is_half(widening.operand(0).dtype()) ? std::optional(widening.operand(0)) : std::nullopt;
+}
+
 Handles simplify_unary(const Match& match) {
   const Handle x = match.operand(0);
   const Node& inner = *x.value().node;
   const bool changes_dtype = match.op() == Op::kConvert || match.op() == Op::kBitcast;
   if (changes_dtype && x.dtype() == match.type().dtype) return {x};
+  const std::optional<ir::Value> half = half_under_sign_change(inner);
+  if (match.op() == Op::kConvert && half && half->dtype() == match.type().dtype)
+    return {ir::elementwise(inner.op(), {match.handle(*half)})};
   if (inner.op() != match.op()) return {};
   const Handle source = match.handle(inner.operand(0));
   if (match.op() == Op::kNeg || match.op() == Op::kNot) return {source};

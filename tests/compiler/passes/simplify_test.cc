@@ -73,6 +73,12 @@ TEST_F(SimplifyTest, KeepsConversionsThatRound) {
   EXPECT_EQ(optimized({convert(convert(small, kUInt16), kInt64)}), "convert convert");
 }
 
+TEST_F(SimplifyTest, AHalfChangesItsSignWithoutWidening) {
+  const Handle wide = convert(input(kBFloat16, {8}, kSpecials), kFloat32);
+  EXPECT_EQ(optimized({convert(abs(wide), kBFloat16)}), "abs");
+  EXPECT_EQ(optimized({convert(-wide, kFloat16)}), "convert neg convert");
+}
+
 TEST_F(SimplifyTest, SimplePowersKeepSpecialValues) {
   for (const DType dtype : {kFloat16, kFloat32, kFloat64}) {
     const Handle x = input(dtype, {8}, kSpecials);
