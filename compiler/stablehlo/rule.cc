@@ -38,7 +38,7 @@ absl::Status check_count(Arity arity, int64_t count, const char* what) {
 }
 
 // A larger size or stride overflows the expressions of symbolic sizes, which could then not be read back.
-const Ints& within_range(const Ints& numbers) {
+Ints within_range(Ints numbers) {
   constexpr int64_t kMaxNumber = int64_t{1} << 48;
   for (const int64_t number : numbers) {
     if (number > kMaxNumber || number < -kMaxNumber)
