@@ -73,8 +73,8 @@ TEST_P(MillionStepsTest, GradientDescent) {
 
 TEST(ManyGraphsTest, TheCachesKeepToTheirBounds) {
   const TemporaryFolder cache;
-  setenv("LAZULI_CACHE_DIR", cache.path().c_str(), 1);
-  setenv("LAZULI_CACHE_MB", "4", 1);
+  const ScopedVariable folder("LAZULI_CACHE_DIR", cache.path());
+  const ScopedVariable bound("LAZULI_CACHE_MB", "4");
   constexpr int64_t kGraphs = 10'000;
   const Meter meter;
   expect_flat(kGraphs, 16 * kMiB, [](int64_t number) {
@@ -92,7 +92,6 @@ TEST(ManyGraphsTest, TheCachesKeepToTheirBounds) {
   int64_t disk_bytes = 0;
   for (const std::string& name : cache.names()) disk_bytes += std::ssize(cache.read(name));
   EXPECT_LE(disk_bytes, 4 * kMiB);
-  unsetenv("LAZULI_CACHE_DIR");
 }
 
 }  // namespace

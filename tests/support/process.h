@@ -1,4 +1,4 @@
-// What this process uses, and limits on it.
+// What this process uses, limits on it, and its environment.
 #pragma once
 
 #include <sys/resource.h>
@@ -6,9 +6,12 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <iterator>
+#include <optional>
+#include <string>
 
 namespace lazuli::test {
 
@@ -52,6 +55,27 @@ class ScopedLimit {
  private:
   Resource resource_;
   rlimit before_{};
+};
+
+// Sets an environment variable, while it exists.
+class ScopedVariable {
+ public:
+  ScopedVariable(const char* name, const std::string& value) : name_(name) {
+    if (const char* before = std::getenv(name)) before_ = before;
+    setenv(name, value.c_str(), 1);
+  }
+  ScopedVariable(const ScopedVariable&) = delete;
+  ~ScopedVariable() {
+    if (before_) {
+      setenv(name_, before_->c_str(), 1);
+    } else {
+      unsetenv(name_);
+    }
+  }
+
+ private:
+  const char* name_;
+  std::optional<std::string> before_;
 };
 
 }  // namespace lazuli::test
