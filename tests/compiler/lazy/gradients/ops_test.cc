@@ -2,6 +2,7 @@
 #include <map>
 #include <set>
 
+#include "lazuli/compiler/lazy/record.h"
 #include "lazuli/tests/compiler/lazy/gradients/differences.h"
 
 namespace lazuli::test {
@@ -221,7 +222,6 @@ std::map<std::string, OpCase> table_rows() {
     return x.name(rest...);                                                                            \
   });
 #include "lazuli/compiler/lazy/ops/table.h"
-#include "lazuli/compiler/lazy/record.h"
 #undef LAZULI_WRITING_OP
 #undef LAZULI_OP
   return rows;
