@@ -12,14 +12,8 @@ namespace {
 using testing::HasSubstr;
 using testing::Not;
 
-Trial checked(const std::string& text, const ir::SymbolMap& sizes = {}, double tolerance = 0) {
-  Trial trial = try_graph(text, sizes, tolerance);
-  EXPECT_EQ(trial.difference, "") << text;
-  return trial;
-}
-
 TEST(ContractionTest, AnOperandReadDownItsColumnsIsTakenInBlocks) {
-  const Trial trial = checked(R"(
+  const Trial trial = check_graph(R"(
     %x = parameter f32[700, 37]  %w = parameter f32[700, 101]
     %y = dot %x, %w, lhs_contract=[0], rhs_contract=[0]
     return %y)");
@@ -29,7 +23,7 @@ TEST(ContractionTest, AnOperandReadDownItsColumnsIsTakenInBlocks) {
 }
 
 TEST(ContractionTest, ConversionsFuseIntoPacking) {
-  const Trial trial = checked(R"(
+  const Trial trial = check_graph(R"(
     %x = parameter f32[50, 64]  %w = parameter bf16[64, 300]
     %wide = convert %w, f32
     %y = dot %x, %wide, lhs_contract=[1], rhs_contract=[0]
@@ -39,12 +33,12 @@ TEST(ContractionTest, ConversionsFuseIntoPacking) {
 }
 
 TEST(ContractionTest, ALongEpilogueRunsAfterTheTilesInTheSameKernel) {
-  const Trial trial = checked(R"(
+  const Trial trial = check_graph(R"(
     %x = parameter f32[50, 40]  %w = parameter f32[40, 100]
     %p = dot %x, %w, lhs_contract=[1], rhs_contract=[0]
     %y = tanh %p
     return %y)",
-                              {}, 4);
+                                  {}, 4);
   EXPECT_THAT(trial.plan, HasSubstr("a task's sums"));
   EXPECT_EQ(trial.counts.kernels_run, 1);
   EXPECT_EQ(trial.temporary_bytes, 0);
@@ -61,8 +55,8 @@ TEST(ContractionTest, ConstantWeightsArePackedWhileCompiling) {
   for (const char* product :
        {"%x = parameter f32[m, 150]  %y = dot %x, %w, lhs_contract=[1], rhs_contract=[0]",
         "%x = parameter f32[m, 141]  %y = dot %x, %w, lhs_contract=[1], rhs_contract=[1]"}) {
-    const Trial trial =
-        checked(absl::StrCat("symbol m in [1, 1000] ", constant, " ", product, " return %y"), {{"m", 23}});
+    const Trial trial = check_graph(
+        absl::StrCat("symbol m in [1, 1000] ", constant, " ", product, " return %y"), {{"m", 23}});
     EXPECT_THAT(trial.plan, HasSubstr("a constant, in panels"));
     EXPECT_THAT(trial.plan, Not(HasSubstr("a packed panel")));
   }
@@ -107,7 +101,7 @@ TEST(ContractionTest, AttentionSkipsTheColumnsThatAnIndexMaskRulesOut) {
            // The first rows see nothing, and are NaN.
            "%late = sub %i, 100  %seen = ge %late, %j  %masked = select %seen, %scores, -inf",
        }) {
-    const Trial trial = checked(attention(mask), {}, kAttentionTolerance);
+    const Trial trial = check_graph(attention(mask), {}, kAttentionTolerance);
     EXPECT_THAT(trial.plan, HasSubstr("masked columns are skipped")) << mask;
     EXPECT_EQ(trial.temporary_bytes, 0) << mask;
   }
@@ -115,21 +109,21 @@ TEST(ContractionTest, AttentionSkipsTheColumnsThatAnIndexMaskRulesOut) {
 
 TEST(ContractionTest, AttentionOfASymbolicLengthSkipsThemToo) {
   for (const int64_t length : {1, 9, 131}) {
-    const Trial trial =
-        checked("symbol n in [1, 4096]" + attention(kCausalMask, "n"), {{"n", length}}, kAttentionTolerance);
+    const Trial trial = check_graph("symbol n in [1, 4096]" + attention(kCausalMask, "n"), {{"n", length}},
+                                    kAttentionTolerance);
     EXPECT_THAT(trial.plan, HasSubstr("masked columns are skipped"));
     EXPECT_EQ(trial.temporary_bytes, 0);
   }
 }
 
 TEST(ContractionTest, ASlightMaskStillGivesItsColumnsWeight) {
-  const Trial trial =
-      checked(attention("%seen = ge %i, %j  %masked = select %seen, %scores, -2"), {}, kAttentionTolerance);
+  const Trial trial = check_graph(attention("%seen = ge %i, %j  %masked = select %seen, %scores, -2"), {},
+                                  kAttentionTolerance);
   EXPECT_THAT(trial.plan, Not(HasSubstr("masked columns are skipped")));
 }
 
 TEST(ContractionTest, AttentionThatInterleavesItsHeadsStoresNoScoreMatrix) {
-  const Trial trial = checked(
+  const Trial trial = check_graph(
       absl::StrReplaceAll(attention(kCausalMask), {{"return %y", "%z = transpose %y, [1, 0, 2]  return %z"}}),
       {}, kAttentionTolerance);
   EXPECT_EQ(trial.counts.kernels_run, 1);

@@ -10,8 +10,7 @@ namespace {
 using testing::HasSubstr;
 
 void expect_one_kernel_without_temporaries(const std::string& text, double tolerance = 0) {
-  const Trial trial = try_graph(text, {}, tolerance);
-  EXPECT_EQ(trial.difference, "");
+  const Trial trial = check_graph(text, {}, tolerance);
   EXPECT_EQ(trial.counts.kernels_run, 1) << trial.plan;
   EXPECT_EQ(trial.temporary_bytes, 0) << trial.plan;
 }
@@ -78,7 +77,7 @@ TEST(FusionTest, ResultsOfOneShapeShareALoop) {
 }
 
 TEST(FusionTest, MessagesAreNeverStored) {
-  const Trial trial = try_graph(R"(
+  const Trial trial = check_graph(R"(
     %x = parameter f32[90, 20]
     %out = parameter f32[90, 20], donated
     %source = parameter i32[5001, 1]
@@ -88,24 +87,22 @@ TEST(FusionTest, MessagesAreNeverStored) {
     %messages = gather %x, %sources, dims=[0], along=[-1, 1]
     %y = scatter %out, %messages, %destinations, dims=[0], along=[-1, 1], combiner=max
     return %y)");
-  EXPECT_EQ(trial.difference, "");
   EXPECT_LT(trial.temporary_bytes, 5001 * 20);
 }
 
 TEST(FusionTest, TheDumpSaysWhyAValueIsStored) {
-  const Trial trial = try_graph(R"(
+  const Trial trial = check_graph(R"(
     %x = parameter f32[400, 400]
     %e = exp %x
     %t = transpose %e, [1, 0]
     %y = add %e, %t
     return %y)",
-                                {}, 8);
-  EXPECT_EQ(trial.difference, "");
+                                  {}, 8);
   EXPECT_THAT(trial.plan, HasSubstr("exp: it is costly and read again"));
 }
 
 TEST(FusionTest, EqualLayersShareOneKernel) {
-  const Trial trial = try_graph(R"(
+  const Trial trial = check_graph(R"(
     %x = parameter f32[20, 300]
     %a = parameter f32[300, 300]
     %b = parameter f32[300, 300]
@@ -114,7 +111,6 @@ TEST(FusionTest, EqualLayersShareOneKernel) {
     %k = dot %s, %b, lhs_contract=[1], rhs_contract=[0]
     %y = sign %k
     return %y)");
-  EXPECT_EQ(trial.difference, "");
   EXPECT_EQ(trial.counts.kernels_run, 2);
   EXPECT_THAT(trial.plan, testing::Not(HasSubstr("kernel1")));
 }
@@ -134,7 +130,7 @@ TEST(FusionTest, AnEmptyPartIsNeverRead) {
     %rows = gather %x, %index, dims=[0], along=[-1, 1]
     %sums = reduce %rows, [0], add
     return %padded, %joined, %thin, %sums)";
-  for (const int64_t m : {0, 1, 5}) EXPECT_EQ(try_graph(text, {{"m", m}}).difference, "");
+  for (const int64_t m : {0, 1, 5}) check_graph(text, {{"m", m}});
 }
 
 TEST(FusionTest, ATailOfUnboundedLengthHasFewPrefetches) {
@@ -151,17 +147,16 @@ TEST(FusionTest, ATailOfUnboundedLengthHasFewPrefetches) {
 }
 
 TEST(FusionTest, GatheredAddressesOfKnownRangeStayApart) {
-  const Trial trial = try_graph(R"(
+  check_graph(R"(
     %x = parameter f32[4, 127]
     %index = parameter i32[6, 4]
     %y = gather %x, %index, dims=[1], along=[1, -1]
     return %y)");
-  EXPECT_EQ(trial.difference, "");
 }
 
 TEST(FusionTest, AReductionMayStartFromAnother) {
   for (const char* dims : {"[0, 1]", "[1]"}) {
-    const Trial trial = try_graph(absl::StrFormat(R"(
+    check_graph(absl::StrFormat(R"(
       %%x = parameter i32[20, 30]
       %%total = reduce %%x, [0, 1], add
       %%start = add %%total, 1
@@ -172,8 +167,7 @@ TEST(FusionTest, AReductionMayStartFromAnother) {
         return %%c
       }
       return %%y)",
-                                                  dims));
-    EXPECT_EQ(trial.difference, "");
+                                dims));
   }
 }
 
@@ -186,8 +180,7 @@ TEST(FusionTest, StepsThatDifferOnlyInTheirOffsetsShareAKernel) {
       %v$1 = update_slice %v$0, %sums$0, starts=[$0, 0])",
                                             i, i + 1));
   }
-  const Trial trial = try_graph(text + "\nreturn %v150");
-  EXPECT_EQ(trial.difference, "");
+  const Trial trial = check_graph(text + "\nreturn %v150");
   EXPECT_EQ(trial.counts.kernels_run, 150);
   EXPECT_THAT(trial.plan, testing::Not(HasSubstr("kernel1")));
 }
@@ -195,16 +188,14 @@ TEST(FusionTest, StepsThatDifferOnlyInTheirOffsetsShareAKernel) {
 TEST(FusionTest, ALongChainIsCutIntoKernelsOfBoundedSize) {
   std::string text = "%v0 = parameter f32[9]\n";
   for (int i = 1; i <= 3000; ++i) absl::StrAppendFormat(&text, "%%v%d = add %%v%d, 1\n", i, i - 1);
-  const Trial trial = try_graph(text + "return %v3000");
-  EXPECT_EQ(trial.difference, "");
+  const Trial trial = check_graph(text + "return %v3000");
   EXPECT_LE(trial.counts.kernels_run, 20);
 }
 
 TEST(FusionTest, StagesStopSharingLoopsOnceTheirKernelIsLarge) {
   std::string text = "%v0 = parameter f32[16, 8]\n";
   for (int i = 1; i <= 1500; ++i) absl::StrAppendFormat(&text, "%%v%d = add %%v%d, 1\n", i, i - 1);
-  const Trial trial = try_graph(text + "return %v1500");
-  EXPECT_EQ(trial.difference, "");
+  const Trial trial = check_graph(text + "return %v1500");
   EXPECT_EQ(trial.counts.kernels_run, 2);
 }
 

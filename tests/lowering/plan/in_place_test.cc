@@ -6,7 +6,7 @@ namespace lazuli::test {
 namespace {
 
 TEST(InPlaceTest, ASmallUpdateCostsItsOwnSize) {
-  const Trial trial = try_graph(R"(
+  const Trial trial = check_graph(R"(
     %table = parameter f32[500, 33], donated
     %at = parameter i32[]
     %to = parameter i32[]
@@ -15,13 +15,12 @@ TEST(InPlaceTest, ASmallUpdateCostsItsOwnSize) {
     %next = mul %row, 2
     %y = dynamic_update_slice %table, %next, %to, %zero
     return %y)");
-  EXPECT_EQ(trial.difference, "");
   EXPECT_LE(trial.counts.bytes_copied, 33 * 4);
   EXPECT_LT(trial.counts.bytes_allocated, 500 * 33);
 }
 
 TEST(InPlaceTest, ALateReaderOfAFewOldElementsDoesNotCopyTheTarget) {
-  const Trial trial = try_graph(R"(
+  const Trial trial = check_graph(R"(
     %table = parameter f32[500, 33], donated
     %row = parameter f32[1, 33]
     %new = update_slice %table, %row, starts=[7, 0]
@@ -29,46 +28,42 @@ TEST(InPlaceTest, ALateReaderOfAFewOldElementsDoesNotCopyTheTarget) {
     %before = slice %table, starts=[7, 0], shape=[1, 33]
     %change = sub %after, %before
     return %new, %change)");
-  EXPECT_EQ(trial.difference, "");
   EXPECT_EQ(trial.counts.bytes_copied, 0);
 }
 
 TEST(InPlaceTest, OneColumnIsComputedFromAnother) {
-  const Trial trial = try_graph(R"(
+  const Trial trial = check_graph(R"(
     %x = parameter f32[500, 33], donated
     %column = slice %x, starts=[0, 3], shape=[500, 1]
     %y = update_slice %x, %column, starts=[0, 4]
     return %y)");
-  EXPECT_EQ(trial.difference, "");
   EXPECT_EQ(trial.counts.bytes_copied, 0);
 }
 
 TEST(InPlaceTest, AShiftReadsBeforeItWritesAndTakesOnePass) {
-  const Trial trial = try_graph(R"(
+  const Trial trial = check_graph(R"(
     %x = parameter f32[70, 91], donated
     %corner = slice %x, starts=[0, 0], shape=[69, 90]
     %y = update_slice %x, %corner, starts=[1, 1]
     return %y)");
-  EXPECT_EQ(trial.difference, "");
   EXPECT_EQ(trial.counts.kernels_run, 1);
 }
 
 TEST(InPlaceTest, AnArgumentThatIsNotDonatedIsCopied) {
-  const Trial trial = try_graph(R"(
+  const Trial trial = check_graph(R"(
     %x = parameter f32[500]
     %part = parameter f32[5]
     %y = update_slice %x, %part, starts=[9]
     return %y)");
-  EXPECT_EQ(trial.difference, "");
   EXPECT_EQ(trial.counts.bytes_copied, 500 * 4);
 }
 
 TEST(InPlaceTest, ALoopAlternatesTwoBuffersAndCopiesAtMostOnce) {
   for (const int turns : {0, 40, 41}) {
-    const Trial trial = try_graph(absl::StrCat(R"(
+    const Trial trial = check_graph(absl::StrCat(R"(
       %x = parameter f32[31, 31], donated
       %start = constant i32[] )",
-                                               turns, R"(
+                                                 turns, R"(
       %left, %y = while %start, %x {
         %n = parameter i32[]
         %u = parameter f32[31, 31]
@@ -83,7 +78,6 @@ TEST(InPlaceTest, ALoopAlternatesTwoBuffersAndCopiesAtMostOnce) {
         return %fewer, %v
       }
       return %y)"));
-    EXPECT_EQ(trial.difference, "");
     EXPECT_LT(trial.counts.bytes_copied, 2 * 31 * 31 * 4) << trial.plan;
   }
 }

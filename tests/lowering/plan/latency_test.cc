@@ -13,15 +13,14 @@ using testing::Not;
 
 TEST(LatencyTest, ASmallMapShiftsAlignedVectors) {
   for (const char* size : {"2", "7", "8", "21", "48"}) {
-    const Trial trial = try_graph(absl::StrReplaceAll(R"(
+    const Trial trial = check_graph(absl::StrReplaceAll(R"(
       %x = parameter f32[2, $n]
       %head = slice %x, starts=[0, 0], shape=[2, 1]  %tail = slice %x, starts=[0, 1], shape=[2, $n - 1]
       %rolled = concatenate %tail, %head, dim=1
       %flipped = reverse %x, [0, 1]
       %y = sub %rolled, %flipped
       return %y)",
-                                                      {{"$n", size}}));
-    EXPECT_EQ(trial.difference, "") << size;
+                                                        {{"$n", size}}));
     EXPECT_THAT(trial.plan, HasSubstr("in aligned vectors")) << size;
   }
 }
@@ -74,13 +73,12 @@ TEST(LatencyTest, ScatteredRowsArePrefetchedAndNeedNoPrivateCopies) {
 }
 
 TEST(LatencyTest, AMaximumComesFromItsArgmax) {
-  const Trial trial = try_graph(R"(
+  const Trial trial = check_graph(R"(
     %x = parameter f32[40, 50]
     %peak = reduce %x, [0], max
     %positions = iota i32[40, 50], 0
     %same, %place = reduce %x, %positions, [0], argmax
     return %peak, %place)");
-  EXPECT_EQ(trial.difference, "");
   EXPECT_EQ(trial.counts.kernels_run, 1);
   EXPECT_THAT(trial.plan, Not(ContainsRegex("reduced(.|\n)*reduced")));
 }

@@ -194,18 +194,15 @@ std::string with_sizes(const Program& program, const ir::SymbolMap& sizes) {
 class ScheduleTest : public testing::TestWithParam<Program> {};
 
 TEST_P(ScheduleTest, AgreesWithTheInterpreterAtConstantSizes) {
-  for (const uint64_t seed : test_seeds(2)) {
-    const std::string text = with_sizes(GetParam(), random_sizes(GetParam(), seed));
-    ASSERT_EQ(try_graph(text).difference, "") << text;
-  }
+  for (const uint64_t seed : test_seeds(2))
+    check_graph(with_sizes(GetParam(), random_sizes(GetParam(), seed)));
 }
 
 TEST_P(ScheduleTest, OneExecutableServesAllSizes) {
   const std::string text = "symbol a in [1, 100000]  symbol b in [1, inf]  symbol c in [1, 1000]" +
                            with_sizes(GetParam(), std::vector<std::string>{"a", "b", "c"});
   const Stats before = stats();
-  for (const uint64_t seed : test_seeds(3))
-    ASSERT_EQ(try_graph(text, random_sizes(GetParam(), seed)).difference, "") << seed;
+  for (const uint64_t seed : test_seeds(3)) check_graph(text, random_sizes(GetParam(), seed));
   EXPECT_LE((stats() - before).compiles, 1);
 }
 

@@ -22,7 +22,11 @@ std::shared_ptr<const plan::Plan> plan_of(const std::string& text, const plan::T
   return plan::make_plan(*value_or_throw(passes::optimize(*graph)), graph->symbols(), target);
 }
 
-Trial try_graph(const std::string& text, const ir::SymbolMap& sizes, double tolerance) {
+Trial check_graph(const std::string& text, const ir::SymbolMap& sizes, double tolerance) {
+  testing::Message description;
+  for (const auto& [name, size] : sizes) description << name << " = " << size.to_string() << "\n";
+  SCOPED_TRACE(description << text);
+
   const ir::GraphPtr graph = graph_of(text);
   const ExecutablePtr executable = value_or_throw(compile(graph));
   const std::vector<Array> expected = value_or_throw(ir::interpret(*graph, arguments_for(*graph, sizes)));
@@ -31,13 +35,13 @@ Trial try_graph(const std::string& text, const ir::SymbolMap& sizes, double tole
   const std::vector<Array> actual = value_or_throw(executable->run(std::move(arguments)));
   Trial trial{.counts = stats() - before};
   for (size_t i = 0; i < expected.size(); ++i)
-    trial.difference += difference(actual[i], expected[i], tolerance);
+    EXPECT_EQ(difference(actual[i], expected[i], tolerance), "") << "output " << i;
 
   uint64_t seed = std::hash<std::string>()(text);
   for (const auto& [name, size] : sizes) seed += size.constant();
   const GuardedProgram guarded(graph, cramped_target(seed));
-  trial.difference += guarded.difference_from(expected, arguments_for(*graph, sizes),
-                                              std::vector(expected.size(), tolerance));
+  const std::vector<double> tolerances(expected.size(), tolerance);
+  EXPECT_EQ(guarded.difference_from(expected, arguments_for(*graph, sizes), tolerances), "");
 
   const auto plan = plan_of(text, lowering::host_target());
   trial.temporary_bytes = plan->arena_bytes.upper_bound();

@@ -20,13 +20,13 @@ std::shared_ptr<const plan::Plan> plan_of(const std::string& text, const plan::T
 
 // One run of compiled code.
 struct Trial {
-  std::string difference;  // From the interpreter's results; empty if there is none.
   Stats counts;
   int64_t temporary_bytes = 0;  // In the arena.
   std::string plan;
 };
 
-// `difference` also covers a GuardedProgram for a cramped target, which the text and sizes pick.
-Trial try_graph(const std::string& text, const ir::SymbolMap& sizes = {}, double tolerance = 0);
+// Fails the test unless the results are the interpreter's, both on the host and in a GuardedProgram for a
+// cramped target, which the text and sizes pick.
+Trial check_graph(const std::string& text, const ir::SymbolMap& sizes = {}, double tolerance = 0);
 
 }  // namespace lazuli::test
