@@ -82,13 +82,9 @@ class SizedGraph {
   Array argument(const ir::Value& parameter) const {
     Ints sizes;
     for (const ir::Dim& dim : parameter.shape()) sizes.push_back(value_of(dim));
-    Array array = value_or_throw(Array::allocate(parameter.dtype(), sizes));
     const std::optional<ir::Dim> size = ir::size_value(parameter);
-    for (int64_t i = 0; i < array.element_count(); ++i) {
-      const Scalar element = size ? value_of(*size) : i * 5 % 7 - 2;
-      element.to(array.dtype).store(array.buffer.data() + i * byte_width(array.dtype));
-    }
-    return array;
+    return test::array_from(parameter.dtype(), sizes,
+                            [&](int64_t i) { return size ? value_of(*size) : i * 5 % 7 - 2; });
   }
 
   const ir::Graph& graph_;

@@ -3,7 +3,6 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include <numeric>
 #include <random>
 
 #include "lazuli/ir/interpreter.h"
@@ -89,10 +88,8 @@ TEST(StridedTest, FactorsIntoThePlainestNodes) {
   EXPECT_EQ(op_names(write_strided(matrix, block, {{3, 2}, {1, 2}, 0})), "as_strided_update");
 }
 
-Array numbered(Ints sizes, float first) {
-  const Array array = value_or_throw(Array::allocate(kFloat32, std::move(sizes)));
-  std::iota(array.elements<float>().begin(), array.elements<float>().end(), first);
-  return array;
+Array numbered(const Ints& sizes, int64_t first) {
+  return test::array_from(kFloat32, sizes, [&](int64_t i) { return first + i; });
 }
 
 TEST(StridedTest, FactoredFormsMeanWhatTheStridedNodesDo) {

@@ -31,6 +31,17 @@ Array array_of(std::string_view literal) {
 
 std::string text_of(const Array& array) { return ir::text::literal_text(array); }
 
+Array array_from(DType dtype, const Ints& sizes, absl::FunctionRef<Scalar(int64_t)> element) {
+  Array array = value_or_throw(Array::allocate(dtype, sizes));
+  const int64_t count = array.element_count();
+  for (int64_t i = 0; i < count; ++i) element(i).to(dtype).store(array.buffer.data() + i * byte_width(dtype));
+  return array;
+}
+
+std::string bytes_of(const Array& array) {
+  return {reinterpret_cast<const char*>(array.buffer.data()), static_cast<size_t>(array.byte_count())};
+}
+
 std::string interpreted(const ir::Graph& graph, const std::vector<std::string>& arguments) {
   std::vector<Array> arrays;
   for (const std::string& argument : arguments) arrays.push_back(array_of(argument));

@@ -1,6 +1,7 @@
 // Small helpers for tests of graphs. Those that can fail throw, which fails the test with the message.
 #pragma once
 
+#include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 #include <gmock/gmock.h>
 
@@ -9,6 +10,7 @@
 #include <vector>
 
 #include "lazuli/ir/graph.h"
+#include "lazuli/runtime/scalar.h"
 
 namespace lazuli::test {
 
@@ -30,6 +32,10 @@ ir::GraphPtr graph_of(std::string_view text);
 Array array_of(std::string_view literal);
 // The inverse, with nested lists: "f32[2, 2] [[1, 2], [3, 4]]".
 std::string text_of(const Array& array);
+
+// Element i, in row-major order, is `element(i)` converted to the dtype.
+Array array_from(DType dtype, const Ints& sizes, absl::FunctionRef<Scalar(int64_t)> element);
+std::string bytes_of(const Array& array);
 
 // Interprets the graph on literals, and gives its results as literals joined by "; ", or else its error.
 std::string interpreted(const ir::Graph& graph, const std::vector<std::string>& arguments = {});

@@ -9,6 +9,7 @@
 #include <stdexcept>
 
 #include "lazuli/tests/support/generator.h"
+#include "lazuli/tests/support/graphs.h"
 
 namespace lazuli::test {
 namespace {
@@ -35,12 +36,7 @@ Ints Dice::distinct(int64_t count, int64_t limit) {
 }
 
 Array random_array(Dice& dice, DType dtype, const Ints& sizes, const Domain& domain) {
-  Array array = Array::allocate(dtype, sizes).value();
-  const int64_t byte_count = array.byte_count();
-  for (int64_t at = 0; at < byte_count; at += byte_width(dtype)) {
-    random_element(dice, dtype, domain).to(dtype).store(array.buffer.data() + at);
-  }
-  return array;
+  return array_from(dtype, sizes, [&](int64_t) { return random_element(dice, dtype, domain); });
 }
 
 std::vector<Array> RandomGraph::arguments(const ir::SymbolMap& sizes, uint64_t seed) const {
@@ -61,11 +57,12 @@ std::vector<Array> RandomGraph::arguments(const ir::SymbolMap& sizes, uint64_t s
 
 RandomGraph random_graph(uint64_t seed) { return Generator(seed).generate(); }
 
+bool is_math_function(ir::Op op) {
+  return (op >= ir::Op::kRsqrt && op <= ir::Op::kLgamma) || op == ir::Op::kPow || op == ir::Op::kAtan2;
+}
+
 double tolerance_of(const ir::Value& value) {
-  const ir::Op op = value.node->op();
-  const bool is_math =
-      (op >= ir::Op::kRsqrt && op <= ir::Op::kLgamma) || op == ir::Op::kPow || op == ir::Op::kAtan2;
-  if (!is_math) return 0;
+  if (!is_math_function(value.node->op())) return 0;
   return is_half(value.dtype()) ? 1 : 8;
 }
 

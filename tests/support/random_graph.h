@@ -30,6 +30,8 @@ struct RandomGraph {
 // The seed also picks the kind: every third graph is symbolic, and every eighth is large enough for threads.
 RandomGraph random_graph(uint64_t seed);
 
+// Whether compiled code may differ from the interpreter in the last bits.
+bool is_math_function(ir::Op op);
 // The `tolerance` of difference() for a value of a random graph.
 double tolerance_of(const ir::Value& value);
 

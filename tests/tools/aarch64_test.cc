@@ -10,10 +10,6 @@
 namespace lazuli::test {
 namespace {
 
-std::string bytes_of(const Array& array) {
-  return {reinterpret_cast<const char*>(array.buffer.data()), static_cast<size_t>(array.byte_count())};
-}
-
 class Aarch64Test : public CommandTest, public testing::WithParamInterface<uint64_t> {
  protected:
   // Without donation, so that each result has a buffer of its own.

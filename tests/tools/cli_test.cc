@@ -27,7 +27,7 @@ module @jit_f {
 TEST_F(CliTest, ADashIsTheStandardInput) {
   for (const char* script :
        {R"(cat axpy.lz | "$0" run - x.npy y.npy)", R"("$0" run axpy.lz x.npy - < y.npy)"})
-    EXPECT_EQ(execute("/bin/sh", {"-c", script, LAZULI_COMMAND}).out, kAxpyResult) << script;
+    EXPECT_EQ(shell(script).out, kAxpyResult) << script;
 }
 
 TEST_F(CliTest, RunPrintsOrSavesItsResults) {

@@ -35,6 +35,10 @@ class CommandTest : public testing::Test {
   Outcome lazuli(const std::vector<std::string>& arguments) const {
     return execute(LAZULI_COMMAND, arguments);
   }
+  // The script calls the command as "$0".
+  Outcome shell(const std::string& script) const {
+    return execute("/bin/sh", {"-c", script, LAZULI_COMMAND});
+  }
   // Runs a program on x.npy and y.npy.
   Outcome run(const std::string& program, const std::vector<std::string>& flags = {}) const;
   // From a constant of the text form.

@@ -8,14 +8,7 @@ namespace {
 using testing::AnyOf;
 using testing::ElementsAre;
 using testing::IsEmpty;
-
-class ResourcesTest : public CommandTest {
- protected:
-  // The script calls the command as "$0".
-  Outcome shell(const std::string& script) const {
-    return execute("/bin/sh", {"-c", script, LAZULI_COMMAND});
-  }
-};
+using ResourcesTest = CommandTest;
 
 TEST_F(ResourcesTest, AFullDiskKeepsAllTheOldResults) {
   folder_.write("pair.lz", "%x = parameter f32[3]\n%wide = expand %x, shape=[9000, 3]\nreturn %x, %wide\n");

@@ -1,9 +1,7 @@
-#include <sys/resource.h>
 #include <sys/stat.h>
 
-#include <csignal>
-
 #include "lazuli/tests/compiler/lazy/tensors.h"
+#include "lazuli/tests/support/process.h"
 #include "lazuli/tests/support/temporary_folder.h"
 
 namespace lazuli::test {
@@ -128,15 +126,11 @@ TEST_F(SafetensorsTest, AFailedSaveLeavesTheOldFile) {
   EXPECT_REFUSED(save_safetensors(path_, {{"w", w.index_select(0, tensor({-1}))}}), "index_select");
   EXPECT_REFUSED(save_safetensors(folder_ / "absent/model", {}), "cannot write");
 
-  // As when the disk is full.
-  rlimit usual{};
-  getrlimit(RLIMIT_FSIZE, &usual);
-  const rlimit small{.rlim_cur = 4096, .rlim_max = usual.rlim_max};
-  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
-  setrlimit(RLIMIT_FSIZE, &small);
-  EXPECT_REFUSED(save_safetensors(path_, {{"w", w}}), "File too large");
-  setrlimit(RLIMIT_FSIZE, &usual);
-  std::signal(SIGXFSZ, handler);
+  {
+    // As when the disk is full.
+    const ScopedLimit limit(RLIMIT_FSIZE, 4096);
+    EXPECT_REFUSED(save_safetensors(path_, {{"w", w}}), "File too large");
+  }
 
   EXPECT_THAT(load_safetensors(path_), ElementsAre(Pair("w", holds({1}))));
   EXPECT_THAT(folder_.names(), ElementsAre(kName));

@@ -17,12 +17,9 @@ namespace {
 using namespace ir;
 
 Array make_array(DType dtype, const Ints& sizes, const std::vector<Scalar>& values, int64_t seed) {
-  Array array = test::value_or_throw(Array::allocate(dtype, sizes));
-  for (int64_t i = 0; i < array.element_count(); ++i) {
-    const Scalar value = values.empty() ? Scalar((7 * i + 3 * seed) % 23 - 9) : values[i % values.size()];
-    value.to(dtype).store(array.buffer.data() + i * byte_width(dtype));
-  }
-  return array;
+  return test::array_from(dtype, sizes, [&](int64_t i) {
+    return values.empty() ? Scalar((7 * i + 3 * seed) % 23 - 9) : values[i % values.size()];
+  });
 }
 
 // Without parameters and constants.

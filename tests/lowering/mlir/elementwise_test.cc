@@ -8,6 +8,7 @@
 
 #include "lazuli/ir/interpreter/arithmetic.h"
 #include "lazuli/tests/lowering/mlir/map_kernel.h"
+#include "lazuli/tests/support/random_graph.h"
 
 namespace lazuli::lowering {
 namespace {
@@ -74,15 +75,11 @@ std::vector<Scalars> operands_for(const MapSpec& spec) {
 
 bool is_nan(Scalar value) { return std::isnan(value.to_double()); }
 
-// accuracy_test.cc measures these closely.
-bool is_approximate(Op op) {
-  return (op >= Op::kRsqrt && op <= Op::kLgamma) || op == Op::kPow || op == Op::kAtan2;
-}
-
 bool agrees(Op op, Scalar actual, Scalar expected) {
   if (is_nan(actual) || is_nan(expected)) return is_nan(actual) && is_nan(expected);
   if (actual == expected) return true;
-  if (!is_approximate(op)) return false;
+  if (!test::is_math_function(op)) return false;
+  // accuracy_test.cc measures these closely.
   const uint64_t distance =
       std::max(actual.bits(), expected.bits()) - std::min(actual.bits(), expected.bits());
   return distance <= (is_half(actual.dtype()) ? 1 : 4);

@@ -2,7 +2,6 @@
 #include <absl/strings/str_replace.h>
 #include <gmock/gmock.h>
 
-#include <cstring>
 #include <random>
 
 #include "lazuli/runtime/threads.h"
@@ -218,9 +217,8 @@ TEST_P(ScheduleTest, HasTheSameBitsOnAnyNumberOfThreads) {
   for (const int threads : {1, 2, 5}) {
     set_thread_count(threads);
     std::string& bytes = results.emplace_back();
-    for (const Array& result : value_or_throw(value_or_throw(compile(graph))->run(arguments))) {
-      bytes.append(reinterpret_cast<const char*>(result.buffer.data()), result.byte_count());
-    }
+    for (const Array& result : value_or_throw(value_or_throw(compile(graph))->run(arguments)))
+      bytes += bytes_of(result);
   }
   set_thread_count(usual);
   EXPECT_TRUE(results[0] == results[1] && results[0] == results[2]);

@@ -6,10 +6,6 @@ namespace {
 
 using OfTensor = std::function<Tensor(const Tensor&)>;
 
-Tensor slope_at(const OfTensor& f, const Tensor& x) {
-  return grad([&](const Tensor& a) { return f(a).sum(); }, x);
-}
-
 Tensor curvature_at(const OfTensor& f, const Tensor& x) {
   return slope_at([&](const Tensor& a) { return slope_at(f, a)[0]; }, x);
 }

@@ -57,6 +57,10 @@ Function gradient_of(const Function& function) {
   };
 }
 
+Tensor slope_at(const std::function<Tensor(const Tensor&)>& function, const Tensor& x) {
+  return grad([&](const Tensor& argument) { return function(argument).sum(); }, x);
+}
+
 testing::AssertionResult has_right_gradient(const Function& function, const TensorVector& inputs,
                                             Engine engine) {
   const auto prepared = [&](const Function& f) {

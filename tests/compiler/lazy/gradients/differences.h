@@ -18,6 +18,9 @@ Function interpreted(const Function& function, const TensorVector& like);
 // The gradient of a sum that weighs each float of the results differently.
 Function gradient_of(const Function& function);
 
+// The gradient at x of the plain sum of the function's result.
+Tensor slope_at(const std::function<Tensor(const Tensor&)>& function, const Tensor& x);
+
 enum class Engine : uint8_t { kInterpreter, kCompiler };
 
 // Compares the slopes along a random direction in each input.

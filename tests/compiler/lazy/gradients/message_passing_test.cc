@@ -18,9 +18,6 @@ std::vector<Tensor> forward_and_backward(const Layer& layer, const Tensor& x, co
 class MessageGradientsTest : public ColdTest {
  protected:
   static Tensor stored(const Tensor& x) { return Tensor(x.to_array()); }
-  static Tensor gradient_of_sum(const std::function<Tensor(const Tensor&)>& function, const Tensor& at) {
-    return grad([&](const Tensor& x) { return function(x).sum(); }, at);
-  }
 
   const Tensor x_ = floats({{1, -2}, {3, -4}, {3, -6}});
   const Tensor src_ = longs({0, 1, 2, 0});
@@ -29,7 +26,7 @@ class MessageGradientsTest : public ColdTest {
 
 TEST_F(MessageGradientsTest, EachReductionHasItsRule) {
   const auto gradient = [&](const char* reduce) {
-    return gradient_of_sum([&](const Tensor& x) { return send_u_recv(x, src_, dst_, reduce); }, x_);
+    return slope_at([&](const Tensor& x) { return send_u_recv(x, src_, dst_, reduce); }, x_);
   };
   EXPECT_THAT(gradient("sum"), is_floats({{2, 2}, {1, 1}, {1, 1}}));
   EXPECT_THAT(gradient("mean") * 3, is_floats({{4, 4}, {1, 1}, {1, 1}}));
@@ -47,10 +44,9 @@ TEST_F(MessageGradientsTest, TheGradientOfXKeepsItsRowsWhateverOutSizeIs) {
 
 TEST_F(MessageGradientsTest, OnlyMessagesShareATie) {
   const auto peaks = [](const Tensor& x) { return segment_max(x, longs({0, 0, 0, 2, 2, 2, 3})); };
-  EXPECT_THAT(gradient_of_sum(peaks, floats({3, 3, 1, 0, 0, -1, -kInf})),
-              is_floats({0.5, 0.5, 0, 0.5, 0.5, 0, 1}));
+  EXPECT_THAT(slope_at(peaks, floats({3, 3, 1, 0, 0, -1, -kInf})), is_floats({0.5, 0.5, 0, 0.5, 0.5, 0, 1}));
   const auto repeated = [](const Tensor& x) { return send_u_recv(x, longs({0, 0}), longs({0, 0}), "min"); };
-  EXPECT_THAT(gradient_of_sum(repeated, floats({kInf})), is_floats({1}));
+  EXPECT_THAT(slope_at(repeated, floats({kInf})), is_floats({1}));
 }
 
 TEST_F(MessageGradientsTest, BroadcastOperandsMatchFiniteDifferences) {

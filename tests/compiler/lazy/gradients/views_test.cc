@@ -8,32 +8,25 @@
 namespace lazuli::test {
 namespace {
 
-template <typename Formula>
-Tensor gradient_of_sum(const Tensor& x, Formula formula) {
-  return grad([&](const Tensor& argument) { return formula(argument).sum(); }, x);
-}
-
 TEST(ViewGradientTest, GradientsAddUpAtTheAddressesRead) {
-  EXPECT_THAT(gradient_of_sum(counting({4}), [](const Tensor& x) { return x.as_strided({3, 2}, {1, 1}); }),
+  EXPECT_THAT(slope_at([](const Tensor& x) { return x.as_strided({3, 2}, {1, 1}); }, counting({4})),
               holds({1, 2, 2, 1}));
-  EXPECT_THAT(gradient_of_sum(counting({6}),
-                              [](const Tensor& x) { return x.slice(0, 2, 4).as_strided({4}, {1}, 0); }),
-              holds({1, 1, 1, 1, 0, 0}));
-  EXPECT_THAT(gradient_of_sum(counting({3, 1}), [](const Tensor& x) { return x.expand({2, 3, 4}); }),
-              holds({8, 8, 8}));
-  EXPECT_THAT(gradient_of_sum(counting({2}), [](const Tensor& x) { return (x * 2).expand({3, 2}); }),
-              holds({6, 6}));
   EXPECT_THAT(
-      gradient_of_sum(counting({4}), [](const Tensor& x) { return x.index_select(0, longs({1, 1, 3})); }),
-      holds({0, 2, 0, 1}));
+      slope_at([](const Tensor& x) { return x.slice(0, 2, 4).as_strided({4}, {1}, 0); }, counting({6})),
+      holds({1, 1, 1, 1, 0, 0}));
+  EXPECT_THAT(slope_at([](const Tensor& x) { return x.expand({2, 3, 4}); }, counting({3, 1})),
+              holds({8, 8, 8}));
+  EXPECT_THAT(slope_at([](const Tensor& x) { return (x * 2).expand({3, 2}); }, counting({2})), holds({6, 6}));
+  EXPECT_THAT(slope_at([](const Tensor& x) { return x.index_select(0, longs({1, 1, 3})); }, counting({4})),
+              holds({0, 2, 0, 1}));
 }
 
 TEST(ViewGradientTest, AParameterMayBeAView) {
   const auto square = [](const Tensor& x) { return x * x; };
-  EXPECT_THAT(gradient_of_sum(counting({3, 2}).t().slice(1, 1), square), is_floats({{4, 8}, {6, 10}}));
+  EXPECT_THAT(slope_at(square, counting({3, 2}).t().slice(1, 1)), is_floats({{4, 8}, {6, 10}}));
   // The addresses 0 to 3 get 1, 1, 1 and 0, and the middle two belong to two elements each.
   const Tensor overlapping = counting({4}).as_strided({3, 2}, {1, 1});
-  EXPECT_THAT(gradient_of_sum(overlapping, [](const Tensor& x) { return x.as_strided({3}, {1}); }),
+  EXPECT_THAT(slope_at([](const Tensor& x) { return x.as_strided({3}, {1}); }, overlapping),
               holds({1, 0.5, 0.5, 0.5, 0.5, 0}));
 }
 
@@ -43,13 +36,12 @@ TEST(ViewGradientTest, WhatIsOverwrittenHasNone) {
   };
   EXPECT_THAT(grad(strided, {blank({8}), counting({2, 2})}),
               testing::ElementsAre(holds({1, 0, 0, 1, 1, 0, 0, 1}), holds({1, 1, 1, 1})));
-  EXPECT_THAT(gradient_of_sum(counting({3}),
-                              [](const Tensor& x) { return zeros({4}).scatter(0, longs({1, 1, 3}), x); }),
-              holds({0, 1, 1}));
   EXPECT_THAT(
-      gradient_of_sum(counting({3, 2}),
-                      [](const Tensor& x) { return zeros({5}).as_strided_scatter(x, {3, 2}, {1, 2}); }),
-      holds({1, 0, 1, 1, 1, 1}));
+      slope_at([](const Tensor& x) { return zeros({4}).scatter(0, longs({1, 1, 3}), x); }, counting({3})),
+      holds({0, 1, 1}));
+  EXPECT_THAT(slope_at([](const Tensor& x) { return zeros({5}).as_strided_scatter(x, {3, 2}, {1, 2}); },
+                       counting({3, 2})),
+              holds({1, 0, 1, 1, 1, 1}));
 }
 
 TEST(ViewGradientTest, DynamicWindowsUseTheClampedStart) {
@@ -59,9 +51,9 @@ TEST(ViewGradientTest, DynamicWindowsUseTheClampedStart) {
   const GraphFunction windows(
       *builder.build({ir::dynamic_slice(x, {start}, {2}),
                       ir::dynamic_update_slice(x, builder.full(9, {kFloat32, {2}}), {start})}));
-  EXPECT_THAT(gradient_of_sum(counting({5}), [&](const Tensor& a) { return windows(a, longs(4))[0]; }),
+  EXPECT_THAT(slope_at([&](const Tensor& a) { return windows(a, longs(4))[0]; }, counting({5})),
               holds({0, 0, 0, 1, 1}));
-  EXPECT_THAT(gradient_of_sum(counting({5}), [&](const Tensor& a) { return windows(a, longs(4))[1]; }),
+  EXPECT_THAT(slope_at([&](const Tensor& a) { return windows(a, longs(4))[1]; }, counting({5})),
               holds({1, 1, 1, 0, 0}));
 }
 
@@ -72,19 +64,17 @@ TEST(ViewGradientTest, AnOverwrittenValueIsKeptForTheBackwardPass) {
     x.add_(1);
     return y.mul_(3);
   };
-  EXPECT_THAT(gradient_of_sum(blank({2, 1}), product), holds({3, 3}));
+  EXPECT_THAT(slope_at(product, blank({2, 1})), holds({3, 3}));
   EXPECT_THAT(x, holds({2, 2}));
 }
 
 TEST(ViewGradientTest, AWriteToAParameterIsRefused) {
   const Tensor x = counting({3});
-  EXPECT_REFUSED(gradient_of_sum(x, [](const Tensor& a) { return a.add_(1); }),
-                 "writes in place to a parameter");
-  EXPECT_REFUSED(gradient_of_sum(x, [](const Tensor& a) { return a[1].zero_(); }),
-                 "writes in place to a parameter");
-  EXPECT_REFUSED(gradient_of_sum(x, [](const Tensor& a) { return (a * 2).detach().zero_(); }),
+  EXPECT_REFUSED(slope_at([](const Tensor& a) { return a.add_(1); }, x), "writes in place to a parameter");
+  EXPECT_REFUSED(slope_at([](const Tensor& a) { return a[1].zero_(); }, x), "writes in place to a parameter");
+  EXPECT_REFUSED(slope_at([](const Tensor& a) { return (a * 2).detach().zero_(); }, x),
                  "the result of detach()");
-  EXPECT_THAT(gradient_of_sum(x, [](const Tensor& a) { return a.clone().mul_(a); }), holds({0, 2, 4}));
+  EXPECT_THAT(slope_at([](const Tensor& a) { return a.clone().mul_(a); }, x), holds({0, 2, 4}));
   EXPECT_THAT(x.add_(1), holds({1, 2, 3}));
 }
 
@@ -96,18 +86,17 @@ TEST(ViewGradientTest, AnUpdateThatAnEmptyTargetDropsHasNone) {
     %y = scatter %target, %updates, %indices, dims=[0], along=[-1], combiner=add
     return %y)")
                                   .value());
-  EXPECT_THAT(
-      gradient_of_sum(floats({5}), [&](const Tensor& u) { return scatter(blank({0}), u, longs({0}))[0]; }),
-      holds({0}));
+  EXPECT_THAT(slope_at([&](const Tensor& u) { return scatter(blank({0}), u, longs({0}))[0]; }, floats({5})),
+              holds({0}));
 }
 
 TEST(ViewGradientTest, EmptyTensorsHaveGradients) {
   const auto scattered = [](const Tensor& x) {
     return zeros({0, 2}).index_add(0, zeros({0}, kInt64), x.slice(0, 0, 0));
   };
-  EXPECT_THAT(gradient_of_sum(counting({1, 2}), scattered), holds({0, 0}));
+  EXPECT_THAT(slope_at(scattered, counting({1, 2})), holds({0, 0}));
   const auto reduced = [](const Tensor& x) { return x.cumprod(1).sum(1) + x.prod(1) + x.matmul(x.t()); };
-  EXPECT_THAT(gradient_of_sum(blank({2, 0}), reduced).sizes(), testing::ElementsAre(2, 0));
+  EXPECT_THAT(slope_at(reduced, blank({2, 0})).sizes(), testing::ElementsAre(2, 0));
 }
 
 // Views of matrices and writes through them. It has the same ops at every size.
