@@ -184,6 +184,7 @@ TEST(ModelTest, ACpuWithoutTheInstructionsGetsAnError) {
   LazuliContext context{};
   const LazuliStatus status = newest_run(&context, 1, &id, &found);
   if ((newest_model.features & ~host_features()) == 0) {
+    EXPECT_EQ(status, kLazuliOk);
     EXPECT_EQ(found, 12);
     return;
   }

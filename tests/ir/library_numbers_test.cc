@@ -73,6 +73,7 @@ TEST_F(NumbersTest, TheCiphersGiveTheirKnownAnswersForZeros) {
 
 TEST_F(NumbersTest, ADrawContinuesWhereItsCounterPoints) {
   const std::string tail = run(slice_in_dim(random_bits(stream(), {kUInt32, {5}}), 0, 3, 2));
+  ASSERT_THAT(tail, testing::StartsWith("u32[2] ["));
   EXPECT_EQ(run(random_bits(stream(3), {kUInt32, {2}})), tail);
 }
 
@@ -138,7 +139,7 @@ TEST_F(NumbersTest, BitcastSplitsAndJoinsLowPartFirst) {
   EXPECT_THAT(run(bitcast_resizing(input("i8[3] [1, 2, 3]"), kInt16)), HasSubstr("its last dim must be 2"));
 }
 
-TEST_F(NumbersTest, IntegerPowersWrapAndHighProductsKeepTheirSign) {
+TEST_F(NumbersTest, IntegerPowersWrap) {
   const Handle base = input("i8[5] [3, 0, -1, 2, 3]");
   EXPECT_EQ(run(integer_pow(base, input("i8[5] [4, 0, -3, -1, 5]"))), "i8[5] [81, 1, -1, 0, -13]");
   const auto wide_power = [&](const char* exponents) {
@@ -146,6 +147,13 @@ TEST_F(NumbersTest, IntegerPowersWrapAndHighProductsKeepTheirSign) {
   };
   EXPECT_EQ(wide_power("i64[3] [63, 63, 39]"), "i64[3] [-9223372036854775808, -1, 4052555153018976267]");
   EXPECT_EQ(wide_power("i64[3] [64, 65, -1]"), "i64[3] [0, -1, 0]");
+}
+
+TEST_F(NumbersTest, HighProductsKeepTheirSign) {
+  const auto high_half = [&](const char* a, const char* b) { return run(multiply_high(input(a), input(b))); };
+  EXPECT_EQ(high_half("i8[3] [-128, -1, 100]", "i8[3] [-128, 1, 100]"), "i8[3] [64, -1, 39]");
+  EXPECT_EQ(high_half("i64[3] [4611686018427387904, -1, -1]", "i64[3] [-8, 1, -1]"), "i64[3] [-2, -1, 0]");
+  EXPECT_EQ(high_half("u64 18446744073709551615", "u64 18446744073709551615"), "u64[] 18446744073709551614");
 }
 
 }  // namespace

@@ -1,14 +1,13 @@
 // The text form and saved graphs.
 #include "lazuli/ir/text.h"
 
+#include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 #include <xxhash.h>
 
-#include <fstream>
-#include <sstream>
-
 #include "lazuli/ir/serialize.h"
+#include "lazuli/runtime/file.h"
 #include "lazuli/tests/support/graphs.h"
 
 namespace lazuli::ir {
@@ -17,9 +16,7 @@ namespace {
 using namespace test;
 
 std::string source_file(const std::string& path) {
-  std::ostringstream contents;
-  contents << std::ifstream(LAZULI_SOURCE_DIR "/" + path, std::ios::binary).rdbuf();
-  return contents.str();
+  return value_or_throw(read_file(LAZULI_SOURCE_DIR "/" + path));
 }
 
 std::string version1_text() { return source_file("tests/ir/data/version1.lazuli"); }

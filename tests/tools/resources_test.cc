@@ -38,21 +38,23 @@ TEST_F(ResourcesTest, AFailedWriteToStandardOutputIsAnError) {
 }
 
 TEST_F(ResourcesTest, ThePathOfStandardOutputIsWrittenThrough) {
-  EXPECT_EQ(lazuli({"compile", "axpy.lz", "--emit=graph", "-o", "/dev/stdout"}).out,
-            lazuli({"compile", "axpy.lz", "--emit=graph"}).out);
+  const std::string text = lazuli({"compile", "axpy.lz", "--emit=graph"}).out;
+  ASSERT_THAT(text, testing::HasSubstr("%x = parameter f32[3]"));
+  EXPECT_EQ(lazuli({"compile", "axpy.lz", "--emit=graph", "-o", "/dev/stdout"}).out, text);
 }
 
 TEST_F(ResourcesTest, EachLimitOnMemoryGivesTheResultOrAnError) {
   if (sanitizers::kIsActive) GTEST_SKIP() << "a sanitizer cannot work within a limit on the address space";
   constexpr int kStepKiB = 8 << 10;
+  constexpr int kPlentyKiB = 16 << 20;
   const auto within = [&](int kibibytes, const std::string& words) {
     return shell("ulimit -v " + std::to_string(kibibytes) + R"(; "$0" )" + words);
   };
   // Below this the libraries do not load.
   int least = 16 * kStepKiB;
-  while (within(least, "--version").exit_code != 0) least += kStepKiB;
+  while (least < kPlentyKiB && within(least, "--version").exit_code != 0) least += kStepKiB;
   Outcome outcome{.exit_code = 1};
-  for (int limit = least; outcome.exit_code != 0; limit += kStepKiB) {
+  for (int limit = least; limit < kPlentyKiB && outcome.exit_code != 0; limit += kStepKiB) {
     outcome = within(limit, "run axpy.lz x.npy y.npy");
     ASSERT_THAT(outcome, AnyOf(ExitsWith(0, ""), ExitsWith(1, "lazuli: out of memory")));
   }

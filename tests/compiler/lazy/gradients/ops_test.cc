@@ -355,11 +355,12 @@ TEST(OpGradientTest, OpsThatReadASizeKeepTheirHistory) {
 }
 
 TEST(OpGradientTest, CompiledGradientsMatchTheInterpreter) {
-  const std::set<std::string> sample = {"attention",  "conv2d",     "cross_entropy", "cumprod",
-                                        "layer_norm", "max_pool2d", "scatter",       "unfold"};
-  for (const OpCase& op : written_cases()) {
-    if (!sample.contains(op.name)) continue;
-    EXPECT_TRUE(compiles_right(gradient_of(op.function), inputs_for(op))) << op.name;
+  const std::vector<OpCase> cases = written_cases();
+  for (const std::string name :
+       {"attention", "conv2d", "cross_entropy", "cumprod", "layer_norm", "max_pool2d", "scatter", "unfold"}) {
+    const auto op = std::ranges::find(cases, name, &OpCase::name);
+    ASSERT_NE(op, cases.end()) << name;
+    EXPECT_TRUE(compiles_right(gradient_of(op->function), inputs_for(*op))) << name;
   }
 }
 
