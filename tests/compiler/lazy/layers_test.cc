@@ -139,21 +139,6 @@ TEST(PoolingTest, PaddingAndCeilMode) {
                  "max_pool1d: the padding 2 is more than half of the kernel size 2");
 }
 
-TEST(ResamplingTest, InterpolatesAndShuffles) {
-  const Tensor image = floats({{{{0, 4}}}});
-  EXPECT_THAT(upsample_nearest2d(image, {1, 3}), is_floats({{{{0, 0, 4}}}}));
-  EXPECT_THAT(upsample_bilinear2d(image, {1, 3}, /*align_corners=*/true), is_floats({{{{0, 2, 4}}}}));
-  EXPECT_THAT(
-      functional::interpolate(
-          image, functional::InterpolateFuncOptions().scale_factor(std::vector{1.0, 2.0}).mode(kBilinear)),
-      is_floats({{{{0, 1, 3, 4}}}}));
-  const Tensor planes = counting({4, 1, 2});
-  EXPECT_THAT(pixel_shuffle(planes, 2), is_floats({{{0, 2, 1, 3}, {4, 6, 5, 7}}}));
-  EXPECT_THAT(pixel_unshuffle(pixel_shuffle(planes, 2), 2), matches(planes));
-  EXPECT_THAT(functional::unfold(counting({1, 2, 3}), functional::UnfoldFuncOptions(2)),
-              is_floats({{0, 1}, {1, 2}, {3, 4}, {4, 5}}));
-}
-
 TEST(MetricLossTest, MarginsCutOffWhatIsFarEnough) {
   const Tensor a = floats({{1, 0}, {0, 2}});
   const Tensor b = floats({{0, 1}, {0, 1}});

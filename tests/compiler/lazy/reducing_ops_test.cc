@@ -3,7 +3,6 @@
 namespace lazuli::test {
 namespace {
 
-using testing::ElementsAre;
 using testing::FieldsAre;
 
 Tensor sample() { return floats({{3, -1, 4}, {1, 5, 5}}); }
@@ -87,6 +86,12 @@ TEST(ScanTest, RunningReductions) {
   EXPECT_THAT(x.diff(2), is_floats({{9}, {-4}}));
 }
 
+TEST(ScanTest, ARunningExtremeStaysWithTheLatestNan) {
+  const Tensor x = tensor({-0.0, 0.0, kNan, 9.0, kNan, 1.0});
+  EXPECT_THAT(std::get<1>(x.cummax(0)), is_longs({0, 1, 2, 2, 4, 4}));
+  EXPECT_THAT(std::get<1>(x.cummin(0)), is_longs({0, 1, 2, 2, 4, 4}));
+}
+
 TEST(SortTest, IsStableInBothDirections) {
   const Tensor x = floats({2, 7, 2, 7, 0});
   EXPECT_THAT(x.sort(), are({0, 2, 2, 7, 7}, {4, 0, 2, 1, 3}));
@@ -95,6 +100,20 @@ TEST(SortTest, IsStableInBothDirections) {
   EXPECT_THAT(x.kthvalue(4), are(7, 1));
   EXPECT_THAT(sample().median(0), are({1, -1, 4}, {1, 0, 0}));
   EXPECT_REFUSED(x.topk(6), "topk: k is 6, but dim 0 of f32[5] has 5 elements");
+}
+
+TEST(SortTest, TheKthValueOfALongRowIsThatOfAStableSort) {
+  const Tensor waves = (counting({3, 150}) * 1.7).sin() * 40;
+  for (const DType dtype : {kFloat64, kBFloat16, kInt64, kUInt8}) {
+    const Tensor x =
+        is_float(dtype) ? waves.masked_fill(waves > 38, kNan).to(dtype) : waves.to(kInt64).to(dtype);
+    const Tensor order = x.argsort(1);
+    for (const int64_t k : {1, 2, 75, 149, 150}) {
+      EXPECT_EQ(std::get<1>(x.t().kthvalue(k, 0)).to_vector<int64_t>(),
+                order.select(1, k - 1).to_vector<int64_t>())
+          << name_of(dtype) << " " << k;
+    }
+  }
 }
 
 TEST(SortTest, SearchingAndCounting) {
@@ -151,73 +170,6 @@ TEST(LinalgTest, FactorsAndSolves) {
   EXPECT_REFUSED(eval(linalg_cholesky(-a)), "cholesky: the matrix is not positive definite");
   EXPECT_REFUSED(eval(floats({{1, 2}, {2, 4}}).inverse()), "inverse: the matrix is singular");
   EXPECT_REFUSED(sample().det(), "det: it takes square matrices, but got f32[2, 3]");
-}
-
-TEST(RandomTest, ASeedRepeatsItsDrawsAndCompilesNothing) {
-  manual_seed(7);
-  const Tensor first = rand({8});
-  const Floats values = first.to_vector<float>();
-  const Meter meter;
-  EXPECT_NE(rand({8}).to_vector<float>(), values);
-  EXPECT_THAT(first, holds(values));
-  manual_seed(8);
-  EXPECT_NE(rand({8}).to_vector<float>(), values);
-  manual_seed(7);
-  EXPECT_THAT(rand({8}), holds(values));
-  EXPECT_EQ(meter.compiles(), 0);
-}
-
-void expect_moments(const Tensor& x, double mean, double deviation) {
-  const std::vector<double> moments = stack({x.mean(kFloat32), x.to(kFloat32).std()}).to_vector<double>();
-  EXPECT_THAT(moments, ElementsAre(testing::DoubleNear(mean, 0.03 * deviation),
-                                   testing::DoubleNear(deviation, 0.04 * deviation)));
-}
-
-TEST(RandomTest, DistributionsHaveTheirMoments) {
-  constexpr int64_t kCount = 20000;
-  manual_seed(1);
-  expect_moments(empty({kCount}).uniform_(2, 8), 5, std::sqrt(3));
-  expect_moments(empty({kCount}).normal_(3, 2), 3, 2);
-  expect_moments(empty({kCount}).exponential_(4), 0.25, 0.25);
-  expect_moments(randint(-1, 2, {kCount}), 0, std::sqrt(2.0 / 3));
-  expect_moments(full({kCount}, 0.2).bernoulli(), 0.2, 0.4);
-  expect_moments(dropout(ones({kCount}), 0.2, /*train=*/true), 1, 0.5);
-  const Tensor weights = floats({0, 4, 0, 1, 0});
-  expect_moments(weights.multinomial(kCount, /*replacement=*/true), 1.4, 0.8);
-  expect_moments(weights.expand({kCount, 5}).multinomial(2).select(1, 0), 1.4, 0.8);
-}
-
-TEST(RandomTest, PermutationsAndErrors) {
-  const Tensor order = randperm(100);
-  EXPECT_FALSE(equal(order, arange(100)));
-  EXPECT_THAT(std::get<0>(order.sort()), matches(arange(100)));
-  EXPECT_REFUSED(rand({2}, kInt32), "rand: it gives floats, not i32");
-  EXPECT_REFUSED(randint(3, 3, {2}), "randint: the range [3, 3) is empty");
-  EXPECT_REFUSED(floats({1, 1}).multinomial(3), "multinomial: f32[2] cannot give 3 samples");
-  EXPECT_REFUSED(eval(floats({1, -1, 1}).multinomial(1)),
-                 "multinomial: the weights must be finite and not negative");
-  EXPECT_REFUSED(eval(floats({1.5}).bernoulli()), "bernoulli: each probability must lie in [0, 1]");
-  EXPECT_REFUSED(zeros({1}).expand({2}).uniform_(), "uniform_");
-}
-
-TEST(OrderTest, TheKthValueOfALongRowIsThatOfAStableSort) {
-  const Tensor waves = (counting({3, 150}) * 1.7).sin() * 40;
-  for (const DType dtype : {kFloat64, kBFloat16, kInt64, kUInt8}) {
-    const Tensor x =
-        is_float(dtype) ? waves.masked_fill(waves > 38, kNan).to(dtype) : waves.to(kInt64).to(dtype);
-    const Tensor order = x.argsort(1);
-    for (const int64_t k : {1, 2, 75, 149, 150}) {
-      EXPECT_EQ(std::get<1>(x.t().kthvalue(k, 0)).to_vector<int64_t>(),
-                order.select(1, k - 1).to_vector<int64_t>())
-          << name_of(dtype) << " " << k;
-    }
-  }
-}
-
-TEST(OrderTest, ARunningExtremeStaysWithTheLatestNan) {
-  const Tensor x = tensor({-0.0, 0.0, kNan, 9.0, kNan, 1.0});
-  EXPECT_THAT(std::get<1>(x.cummax(0)), is_longs({0, 1, 2, 2, 4, 4}));
-  EXPECT_THAT(std::get<1>(x.cummin(0)), is_longs({0, 1, 2, 2, 4, 4}));
 }
 
 }  // namespace

@@ -25,6 +25,20 @@ TEST(WarpingTest, AnAffineMapCanMirrorAnImage) {
   EXPECT_TRUE(nn::functional::grid_sample(image, grid).allclose(image.flip(3), 0, 1e-5));
 }
 
+TEST(ResamplingTest, InterpolatesAndShuffles) {
+  const Tensor image = floats({{{{0, 4}}}});
+  EXPECT_THAT(upsample_nearest2d(image, {1, 3}), is_floats({{{{0, 0, 4}}}}));
+  EXPECT_THAT(upsample_bilinear2d(image, {1, 3}, /*align_corners=*/true), is_floats({{{{0, 2, 4}}}}));
+  EXPECT_THAT(nn::functional::interpolate(
+                  image, InterpolateFuncOptions().scale_factor(std::vector{1.0, 2.0}).mode(kBilinear)),
+              is_floats({{{{0, 1, 3, 4}}}}));
+  const Tensor planes = counting({4, 1, 2});
+  EXPECT_THAT(pixel_shuffle(planes, 2), is_floats({{{0, 2, 1, 3}, {4, 6, 5, 7}}}));
+  EXPECT_THAT(pixel_unshuffle(pixel_shuffle(planes, 2), 2), matches(planes));
+  EXPECT_THAT(nn::functional::unfold(counting({1, 2, 3}), nn::functional::UnfoldFuncOptions(2)),
+              is_floats({{0, 1}, {1, 2}, {3, 4}, {4, 5}}));
+}
+
 TEST(ResamplingTest, CubicAndExactModes) {
   EXPECT_THAT(upsample_bicubic2d(floats({0, 1}).view({1, 1, 1, 2}), {1, 4}, false).flatten(),
               is_floats({-0.10546875, 0.2265625, 0.7734375, 1.10546875}));

@@ -56,5 +56,46 @@ TEST(AwkwardPointsTest, TiesAreSplitAndANanIsFollowed) {
   EXPECT_THAT(slope_at([](const Tensor& x) { return x.max(); }, floats({1, kNan})), is_floats({0, 1}));
 }
 
+// The expected values are PyTorch's.
+TEST(AwkwardPointsTest, KinksAndTiesFollowPyTorch) {
+  const auto slopes = [](const NestedList& values, const std::function<Tensor(const Tensor&)>& function) {
+    const TensorVector x = {floats(values)};
+    return interpreted(
+        [&](const TensorVector& p) {
+          return grad([&](const TensorVector& a) { return function(a[0]).sum(); }, p);
+        },
+        x)(x)[0];
+  };
+#define EXPECT_SLOPES(expression, values, expected)                                  \
+  EXPECT_THAT(slopes(NestedList values, [](const Tensor& x) { return expression; }), \
+              matches(floats(NestedList expected)))                                  \
+      << #expression
+  EXPECT_SLOPES(x.relu() + x.abs() + x.sinc() + x.norm() + x.norm(0.5) + x.std(), ({0, 0}), ({0, 0}));
+  EXPECT_SLOPES(x.amax(), ({3, 3, 1}), ({0.5, 0.5, 0}));
+  EXPECT_SLOPES(std::get<0>(x.max(0)), ({3, 3, 1}), ({1, 0, 0}));
+  EXPECT_SLOPES(max_pool1d(x, 2), ({{3, 3, 1, 1}}), ({{1, 0, 1, 0}}));
+  EXPECT_SLOPES(std::get<0>(x.cummax(0)), ({1, 1, 0}), ({1, 2, 0}));
+  EXPECT_SLOPES(ones({2}).index_reduce(0, longs({0, 0, 1}), x, "amax", false), ({3, 3, -kInf}),
+                ({0.5, 0.5, 1}));
+  EXPECT_SLOPES(x.maximum(ones({})), ({0, 1, 2}), ({0, 0.5, 1}));
+  EXPECT_SLOPES(x.clamp(0, 1), ({0, 0.5, 1}), ({0, 1, 0}));
+  EXPECT_SLOPES(hardswish(x) + softshrink(x, 3), ({-3, 3}), ({0, 1}));
+  EXPECT_SLOPES(elu(x, 2) + softplus(x) + log_sigmoid(x), ({-1000, 0, 1000}), ({1, 3, 2}));
+  EXPECT_SLOPES(x.prod(), ({2, 0, 3}), ({0, 6, 0}));
+  EXPECT_SLOPES(x.cumprod(0), ({2, 0, 3}), ({1, 8, 0}));
+  EXPECT_SLOPES(ones({1}).index_reduce(0, longs({0, 0, 0}), x, "prod"), ({2, 0, 3}), ({0, 6, 0}));
+  EXPECT_SLOPES(x.pow(floats({0, 2})) + x.xlogy(1) + smooth_l1_loss(x, x * 0, Reduction::Sum, 0), ({0, 0}),
+                ({0, 0}));
+  EXPECT_SLOPES(x.logsumexp(0), ({1000, 1000, -kInf}), ({0.5, 0.5, 0}));
+  EXPECT_SLOPES(x.softmax(0)[0], ({1000, 1000, -kInf}), ({0.25, -0.25, 0}));
+  EXPECT_SLOPES(cross_entropy_loss(x, longs({0, -100})), ({{9, 9, -kInf}, {1, 2, 3}}),
+                ({{-0.5, 0.5, 0}, {0, 0, 0}}));
+  EXPECT_SLOPES(binary_cross_entropy(x, floats({0, 1})), ({0, 1}), ({0, 0}));
+  EXPECT_SLOPES(embedding(x, longs({0, 1, 1}), /*padding_idx=*/0), ({{5}, {6}}), ({{0}, {2}}));
+  EXPECT_SLOPES(scaled_dot_product_attention(x, x, x, floats({{0, 0}, {1, 0}}) > 0), ({{5}, {6}}),
+                ({{1}, {0}}));
+#undef EXPECT_SLOPES
+}
+
 }  // namespace
 }  // namespace lazuli::test
