@@ -34,7 +34,7 @@ TEST(WhileLoopTest, NestedLoopsDrawAfreshInEachPass) {
   EXPECT_EQ(std::get<0>(_unique2(draws)).numel(), 9);
 }
 
-TEST(WhileLoopTest, Errors) {
+TEST(WhileLoopTest, RefusesChangedTypesOuterWritesAndBadIndices) {
   const Tensor table = floats({1, 2});
   EXPECT_REFUSED(repeat(2, table, [](const Tensor&, const Tensor& x) { return x.sum(); }),
                  "while_loop: the body turns state 1 from f32[2] into f32[]");

@@ -115,7 +115,7 @@ TEST(MaskTest, SelectsTheRealCount) {
                  "nonzero: the result's size depends on the data");
 }
 
-TEST(MaskTest, Writes) {
+TEST(MaskTest, AWriteOfOneValueStaysLazyAndAListIsSpread) {
   const Tensor x = counting({2, 2});
   const Meter meter;
   x.index_put_({x.sum(1) > 2}, 7);

@@ -64,7 +64,7 @@ TEST(LayerTest, LinearAndEmbeddings) {
   EXPECT_REFUSED(linear(table, table.t()), "linear: the input f32[3, 2] and the weight f32[2, 3]");
 }
 
-TEST(LayerTest, Attention) {
+TEST(LayerTest, AttentionWeighsOnlyTheKeysThatItMaySee) {
   const Tensor query = ones({2, 1});
   const Tensor key = floats({{1}, {3}}).log();
   const Tensor value = floats({{4}, {8}});
@@ -76,7 +76,7 @@ TEST(LayerTest, Attention) {
   EXPECT_REFUSED(scaled_dot_product_attention(query, key.t(), value), "must have the shapes");
 }
 
-TEST(LossTest, CrossEntropy) {
+TEST(LossTest, CrossEntropyTakesWeightsSmoothingAndSoftTargets) {
   const Tensor logits = floats({{1, 1, 2}, {4, 2, 2}}).log();
   const double bit = std::log(2);
   const auto smoothed = functional::CrossEntropyFuncOptions().label_smoothing(0.5).reduction(kNone);
@@ -92,7 +92,7 @@ TEST(LossTest, CrossEntropy) {
   EXPECT_REFUSED(nll_loss(logits, longs({0})), "nll_loss: the target must have the shape [2]");
 }
 
-TEST(LossTest, Elementwise) {
+TEST(LossTest, ElementwiseLossesHaveTheirValuesAndStayFinite) {
   const Tensor x = floats({0.5, 3});
   const Tensor zero = blank({2});
   EXPECT_THAT(stack({mse_loss(x, zero), l1_loss(x, zero), smooth_l1_loss(x, zero),
@@ -127,19 +127,19 @@ TEST(PoolingTest, PaddingAndCeilMode) {
   const Tensor row = floats({{-3, -1, -4, -1, -5}});
   EXPECT_THAT(max_pool1d(row, 2), is_floats({{-1, -1}}));
   EXPECT_THAT(max_pool1d_with_indices(row.expand({2, 5}), 2, 2, 0, 1, /*ceil_mode=*/true),
-              are({{-1, -1, -5}, {-1, -1, -5}}, {{1, 3, 4}, {1, 3, 4}}));
+              has_values_at({{-1, -1, -5}, {-1, -1, -5}}, {{1, 3, 4}, {1, 3, 4}}));
   EXPECT_THAT(max_pool1d(row, 2, 2, /*padding=*/1, 1, /*ceil_mode=*/true), is_floats({{-3, -1, -1}}));
   EXPECT_THAT(avg_pool1d(row, 2, 2, 0, /*ceil_mode=*/true), is_floats({{-2, -2.5, -5}}));
   EXPECT_THAT(avg_pool1d(row, 2, 2, /*padding=*/1), is_floats({{-1.5, -2.5, -3}}));
   EXPECT_THAT(avg_pool1d(row, 2, 2, 1, false, /*count_include_pad=*/false), is_floats({{-3, -2.5, -3}}));
   EXPECT_THAT(avg_pool2d(counting({1, 2, 4}), 2), is_floats({{{2.5, 4.5}}}));
   EXPECT_THAT(adaptive_avg_pool1d(row, 3), is_floats({{-2, -2, -3}}));
-  EXPECT_THAT(adaptive_max_pool2d(row.unsqueeze(0), {1, 3}), are({{{-1, -1, -1}}}, {{{1, 1, 3}}}));
+  EXPECT_THAT(adaptive_max_pool2d(row.unsqueeze(0), {1, 3}), has_values_at({{{-1, -1, -1}}}, {{{1, 1, 3}}}));
   EXPECT_REFUSED(max_pool1d(row, 2, 2, 2),
                  "max_pool1d: the padding 2 is more than half of the kernel size 2");
 }
 
-TEST(MetricLossTest, MarginsCutOffWhatIsFarEnough) {
+TEST(LossTest, MarginsCutOffWhatIsFarEnough) {
   const Tensor a = floats({{1, 0}, {0, 2}});
   const Tensor b = floats({{0, 1}, {0, 1}});
   EXPECT_THAT(margin_ranking_loss(a[0], b[0], floats({1, 1}), 0.5, Reduction::None), is_floats({0, 1.5}));
@@ -158,7 +158,7 @@ TEST(RandomLayerTest, ChannelsDropWholeAndHardSamplesAreOneHot) {
   EXPECT_NEAR(samples.mean(0)[1].item<float>(), 0.8, 0.03);
 }
 
-TEST(RunningStatisticsTest, ATinyBatchCannotSpoilThem) {
+TEST(NormalizationTest, ATinyBatchCannotSpoilTheRunningStatistics) {
   const Tensor variance = ones({2});
   EXPECT_REFUSED(batch_norm(ones({1, 2}), {}, {}, zeros({2}), variance, true, 0.1, 1e-5),
                  "one value for each channel");

@@ -14,7 +14,7 @@ TEST(ReductionTest, DimsKeepdimAndDtypes) {
   EXPECT_THAT(x.mean(0), is_floats({2, 2, 4.5}));
   EXPECT_THAT(x.prod(1), is_floats({-12, 25}));
   EXPECT_THAT(x.amin({0, 1}), is_floats(-1));
-  EXPECT_THAT(x.max(1), are({4, 5}, {2, 1}));
+  EXPECT_THAT(x.max(1), has_values_at({4, 5}, {2, 1}));
   EXPECT_THAT(x.argmax(), is_longs(4));
   EXPECT_THAT((x > 3).sum(1), is_longs({1, 2}));
   EXPECT_THAT(stack({(x > 4).any(0), (x > 0).all(0)}), is_bools({{0, 1, 1}, {1, 0, 1}}));
@@ -79,8 +79,8 @@ TEST(ScanTest, RunningReductions) {
   const Tensor x = sample();
   EXPECT_THAT(x.cumsum(1), is_floats({{3, 2, 6}, {1, 6, 11}}));
   EXPECT_THAT(x.cumprod(0), is_floats({{3, -1, 4}, {3, -5, 20}}));
-  EXPECT_THAT(x.cummax(1), are({{3, 3, 4}, {1, 5, 5}}, {{0, 0, 2}, {0, 1, 2}}));
-  EXPECT_THAT(floats({2, 1, kNan, 0}).cummin(0), are({2, 1, kNan, kNan}, {0, 1, 2, 2}));
+  EXPECT_THAT(x.cummax(1), has_values_at({{3, 3, 4}, {1, 5, 5}}, {{0, 0, 2}, {0, 1, 2}}));
+  EXPECT_THAT(floats({2, 1, kNan, 0}).cummin(0), has_values_at({2, 1, kNan, kNan}, {0, 1, 2, 2}));
   EXPECT_THAT(floats({0, 1, 2}).log().logcumsumexp(0).exp(), is_floats({0, 1, 3}));
   EXPECT_THAT(tensor({true, false, true}).cumsum(0), is_longs({1, 1, 2}));
   EXPECT_THAT(x.diff(2), is_floats({{9}, {-4}}));
@@ -94,11 +94,12 @@ TEST(ScanTest, ARunningExtremeStaysWithTheLatestNan) {
 
 TEST(SortTest, IsStableInBothDirections) {
   const Tensor x = floats({2, 7, 2, 7, 0});
-  EXPECT_THAT(x.sort(), are({0, 2, 2, 7, 7}, {4, 0, 2, 1, 3}));
-  EXPECT_THAT(x.sort(/*stable=*/true, 0, /*descending=*/true), are({7, 7, 2, 2, 0}, {1, 3, 0, 2, 4}));
-  EXPECT_THAT(sample().topk(1, 0), are({{3, 5, 5}}, {{0, 1, 1}}));
-  EXPECT_THAT(x.kthvalue(4), are(7, 1));
-  EXPECT_THAT(sample().median(0), are({1, -1, 4}, {1, 0, 0}));
+  EXPECT_THAT(x.sort(), has_values_at({0, 2, 2, 7, 7}, {4, 0, 2, 1, 3}));
+  EXPECT_THAT(x.sort(/*stable=*/true, 0, /*descending=*/true),
+              has_values_at({7, 7, 2, 2, 0}, {1, 3, 0, 2, 4}));
+  EXPECT_THAT(sample().topk(1, 0), has_values_at({{3, 5, 5}}, {{0, 1, 1}}));
+  EXPECT_THAT(x.kthvalue(4), has_values_at(7, 1));
+  EXPECT_THAT(sample().median(0), has_values_at({1, -1, 4}, {1, 0, 0}));
   EXPECT_REFUSED(x.topk(6), "topk: k is 6, but dim 0 of f32[5] has 5 elements");
 }
 

@@ -33,7 +33,8 @@ inline auto is_floats(const NestedList& values) { return is(kFloat32, values); }
 inline auto is_longs(const NestedList& values) { return is(kInt64, values); }
 inline auto is_bools(const NestedList& values) { return is(kBool, values); }
 
-inline auto are(const NestedList& values, const NestedList& positions) {
+// The pair that ops such as max(dim) and sort give.
+inline auto has_values_at(const NestedList& values, const NestedList& positions) {
   return testing::FieldsAre(is_floats(values), is_longs(positions));
 }
 

@@ -26,6 +26,7 @@ inline Tensor counting(SizeList shape) {
   return tensor(values).view(shape);
 }
 
+// Zeros, as data too.
 inline Tensor blank(SizeList shape) { return tensor(Floats(ir::product(shape).constant())).view(shape); }
 
 // Its elements in row-major order.

@@ -198,7 +198,7 @@ TEST(RefusalTest, AStrideMustLeaveRoomForArithmeticOnSizes) {
             "i64[] 4611686018427387904");
 }
 
-TEST(RefusalTest, LinesMayEndWithCarriageReturns) {
+TEST(SyntaxTest, LinesMayEndWithCarriageReturns) {
   EXPECT_THAT(run_text(main_of("() { // A comment.\r\rstablehlo.nothing : tensor<f32>\rreturn\r}")),
               HasSubstr("model.mlir:3: stablehlo.nothing"));
 }

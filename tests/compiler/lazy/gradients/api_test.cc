@@ -65,11 +65,11 @@ TEST(GradientTest, NestedGradientsKeepTheirVariablesApart) {
 }
 
 TEST(GradientTest, ReadingAValueDoesNotCutItsHistory) {
-  const auto doubled_until_large = [](Tensor x) {
+  const auto squared_until_large = [](Tensor x) {
     while (x.item<float>() < 20) x = x * x;
     return x;
   };
-  EXPECT_THAT(grad(doubled_until_large, floats(3)), is_floats(108));
+  EXPECT_THAT(grad(squared_until_large, floats(3)), is_floats(108));
 }
 
 TEST(GradientTest, ALongChainIsCutWithoutLosingItsHistory) {

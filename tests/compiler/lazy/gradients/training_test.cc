@@ -187,7 +187,7 @@ TEST(InitializerTest, TheVarianceFollowsTheFans) {
   EXPECT_REFUSED(nn::init::kaiming_normal_(empty({3})), "kaiming_normal_");
 }
 
-TEST(TiedWeightTest, ItTakesOneStepByTheSumOfItsGradients) {
+TEST(OptimizerTest, ATiedWeightTakesOneStepByTheSumOfItsGradients) {
   const Tensor w = floats({1, 1});
   Adam adam({w, w}, {.learning_rate = 0.1});
   adam.step({floats({1, 3}), floats({1, -1})});
@@ -195,7 +195,7 @@ TEST(TiedWeightTest, ItTakesOneStepByTheSumOfItsGradients) {
   EXPECT_FALSE(adam.state().contains("optimizer.mean.1"));
 }
 
-TEST(RmsPropTest, ItDividesByTheRootOfARunningMeanSquare) {
+TEST(OptimizerTest, RmsPropDividesByTheRootOfARunningMeanSquare) {
   const Tensor w = floats({1});
   RmsProp optimizer({w}, {.learning_rate = 0.1, .alpha = 0.75, .momentum = 0.5});
   optimizer.step({floats({2})});
@@ -204,7 +204,7 @@ TEST(RmsPropTest, ItDividesByTheRootOfARunningMeanSquare) {
   EXPECT_THAT(w, is_floats({0.6}));
 }
 
-TEST(OrthogonalWeightTest, ItsRowsHaveTheGainAsTheirLength) {
+TEST(InitializerTest, OrthogonalRowsHaveTheGainAsTheirLength) {
   const Tensor rows = nn::init::orthogonal_(empty({2, 3, 2}), 2).flatten(1);
   EXPECT_THAT(rows.matmul(rows.t()), is_floats({{4, 0}, {0, 4}}));
 }
