@@ -7,9 +7,6 @@ target_precompile_headers(lazuli_test_support PRIVATE ${LAZULI_COMMON_HEADERS})
 # lazuli_tests(NAME FOLDER LIBRARY...): one program from all the sources of a folder.
 function(lazuli_tests name folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
-  if(NOT sources)
-    return()
-  endif()
   add_executable(${name}_tests ${sources})
   # The tests' time goes to the code under test; unoptimized, they build twice as fast.
   target_compile_options(${name}_tests PRIVATE -O0)
@@ -17,7 +14,7 @@ function(lazuli_tests name folder)
   target_link_libraries(${name}_tests PRIVATE ${ARGN} GTest::gmock GTest::gtest_main)
   target_precompile_headers(${name}_tests PRIVATE ${LAZULI_COMMON_HEADERS} <gmock/gmock.h> <gtest/gtest.h>)
   add_test(NAME ${name} COMMAND ${name}_tests --gtest_brief=1)
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT LAZULI_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT LAZULI_CACHE_DIR=${PROJECT_BINARY_DIR}/tests/cache)
 endfunction()
 
 lazuli_tests(runtime runtime lazuli_arrays)

@@ -23,5 +23,4 @@ endif()
 
 if(TARGET gpt2)
   lazuli_tests(gpt2 gpt2 gpt2_parts nlohmann_json::nlohmann_json)
-  set_tests_properties(gpt2 PROPERTIES ENVIRONMENT ${cache})
 endif()
