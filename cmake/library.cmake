@@ -1,11 +1,11 @@
-# liblazuli: all the rooms in one shared library, which keeps LLVM, MLIR and protobuf from its users.
+# liblazuli: all the components in one shared library, which keeps LLVM, MLIR and protobuf from its users.
 
-get_property(rooms GLOBAL PROPERTY LAZULI_ROOMS)
-list(TRANSFORM rooms REPLACE ".+" "$<TARGET_OBJECTS:\\0>" OUTPUT_VARIABLE objects)
+get_property(components GLOBAL PROPERTY LAZULI_COMPONENTS)
+list(TRANSFORM components REPLACE ".+" "$<TARGET_OBJECTS:\\0>" OUTPUT_VARIABLE objects)
 
 add_library(lazuli SHARED ${objects})
 add_library(Lazuli::lazuli ALIAS lazuli)
-target_link_libraries(lazuli PUBLIC lazuli_runtime ${LAZULI_PUBLIC_LIBRARIES} PRIVATE ${rooms})
+target_link_libraries(lazuli PUBLIC lazuli_runtime ${LAZULI_PUBLIC_LIBRARIES} PRIVATE ${components})
 target_include_directories(lazuli PUBLIC $<BUILD_INTERFACE:${LAZULI_INCLUDE_DIR}>)
 target_compile_features(lazuli PUBLIC cxx_std_20)
 # Calls inside the library are direct, and need no symbol look-up at start.

@@ -22,8 +22,8 @@ add_link_options(${LAZULI_SANITIZER_FLAG})
 # Open MPI is not instrumented, keeps memory until the end, and has threads of its own.
 option(LAZULI_BUILD_MPI "Build Lazuli::mpi if MPI is installed" OFF)
 
-# Called once the rooms exist.
-function(lazuli_tune_sanitized_rooms)
+# Called once the components exist.
+function(lazuli_tune_sanitized_components)
   # Optimizing sanitized code takes long, and pays only for the interpreter and for index arithmetic.
   target_compile_options(lazuli_arrays PRIVATE -O1)
   target_compile_options(lazuli_ir PRIVATE -O1)
