@@ -106,6 +106,7 @@ Handles Builder::add_multiple(Op op, const Handles& operands, std::vector<Attrib
   if (!status_.ok()) return Handles(result_count, Handle(this, {}));
   const absl::StatusOr<NodePtr> node = make_node(op, operands, std::move(attributes));
   if (!node.ok()) return Handles(result_count, fail(node.status(), site));
+  ++node_count_;
   if (!traced_nodes_.empty()) traced_nodes_.back().push_back(*node);
   return handles_of(results_of(*node));
 }

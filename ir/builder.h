@@ -83,6 +83,9 @@ class Builder {
   Trace trace(std::span<const Type> argument_types, absl::FunctionRef<Handles(const Handles&)> function,
               Site site = Site::current());
 
+  // How many nodes it has made.
+  int64_t node_count() const { return node_count_; }
+
   // Keeps `error` if it is the first, and returns an invalid handle.
   Handle fail(const absl::Status& error, Site site = Site::current());
   // The first error, with its call site.
@@ -105,6 +108,7 @@ class Builder {
 
   std::vector<Parameter> parameters_;
   std::vector<std::vector<NodePtr>> traced_nodes_;  // For each open trace, outermost first.
+  int64_t node_count_ = 0;
   absl::Status status_;
   absl::Status cause_;
   bool fail_immediately_ = false;

@@ -35,11 +35,14 @@ inline constexpr DTypeInfo kDTypes[] = {{"bool", 1}, {"i8", 1},  {"i16", 2}, {"i
 
 constexpr std::string_view name_of(DType dtype) { return kDTypes[static_cast<int>(dtype)].name; }
 constexpr int byte_width(DType dtype) { return kDTypes[static_cast<int>(dtype)].bytes; }
+constexpr int bit_width(DType dtype) { return 8 * byte_width(dtype); }
 constexpr bool is_signed(DType dtype) { return dtype >= kInt8 && dtype <= kInt64; }
 constexpr bool is_unsigned(DType dtype) { return dtype >= kUInt8 && dtype <= kUInt64; }
 constexpr bool is_integer(DType dtype) { return is_signed(dtype) || is_unsigned(dtype); }
 constexpr bool is_float(DType dtype) { return dtype >= kFloat16; }
 constexpr bool is_half(DType dtype) { return dtype == kFloat16 || dtype == kBFloat16; }
+// f16 and bf16 compute in f32, and round once at the end.
+constexpr DType math_dtype(DType dtype) { return is_half(dtype) ? kFloat32 : dtype; }
 
 constexpr std::optional<DType> dtype_named(std::string_view name) {
   for (int i = 0; i <= static_cast<int>(kFloat64); ++i) {

@@ -14,7 +14,7 @@ static_assert(std::endian::native == std::endian::little, "Elements are the low 
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
-uint64_t mask_of(DType dtype) { return ~uint64_t{0} >> (64 - 8 * byte_width(dtype)); }
+uint64_t mask_of(DType dtype) { return ~uint64_t{0} >> (64 - bit_width(dtype)); }
 
 // The layout of a 16-bit float.
 class HalfFormat {
@@ -131,7 +131,7 @@ double Scalar::to_double() const {
 
 int64_t Scalar::to_int() const {
   if (is_float(dtype_)) return static_cast<int64_t>(saturate_to(kInt64, to_double()).bits());
-  const int unused_bits = is_signed(dtype_) ? 64 - 8 * byte_width(dtype_) : 0;
+  const int unused_bits = is_signed(dtype_) ? 64 - bit_width(dtype_) : 0;
   return static_cast<int64_t>(bits_ << unused_bits) >> unused_bits;
 }
 

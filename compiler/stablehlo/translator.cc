@@ -11,6 +11,9 @@
 namespace lazuli::stablehlo {
 namespace {
 
+// One op, such as zeta, may be hundreds of primitives.
+constexpr int64_t kMaxPrimitives = 4'000'000;
+
 // A tuple's tensors are named as its elements.
 std::string part_name(const std::string& name, const ValueType& type, size_t part) {
   return type.element_starts.empty() || name.empty() ? name : absl::StrCat(name, "[", part, "]");
@@ -150,6 +153,8 @@ void Translator::run_operation(Frame& frame, const Operation& op) {
   const Operation* const outer = std::exchange(current_op_, &op);
   const absl::StatusOr<Handles> results = Call(*this, frame, op, *find_rule(op)).translate();
   if (!results.ok()) refuse(results.status());
+  if (builder_.node_count() > kMaxPrimitives)
+    refuse(invalid("the program expands to more than %d primitives", kMaxPrimitives));
   bind(frame, op.results, *results, "result");
   current_op_ = outer;
 }

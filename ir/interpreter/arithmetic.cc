@@ -55,7 +55,7 @@ Scalar apply_elementwise(Op op, std::span<const Scalar> operands, DType result_d
   const double b = y.to_double();
   const uint64_t i = x.bits();
   const uint64_t j = y.bits();
-  const uint64_t width = 8 * byte_width(x.dtype());
+  const uint64_t width = bit_width(x.dtype());
   const auto real = [&](double value) { return Scalar(value).to(result_dtype); };
   const auto whole = [&](uint64_t bits) { return Scalar::from_bits(result_dtype, bits); };
   switch (as_elementwise(op)) {

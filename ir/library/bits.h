@@ -5,7 +5,6 @@
 
 namespace lazuli::ir {
 
-constexpr int bit_width(DType dtype) { return 8 * byte_width(dtype); }
 constexpr uint64_t sign_bit(DType dtype) { return uint64_t{1} << (bit_width(dtype) - 1); }
 // The unsigned dtype of the same width.
 DType unsigned_dtype(DType dtype);

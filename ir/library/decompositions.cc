@@ -1,10 +1,12 @@
 #include "lazuli/ir/library/decompositions.h"
 
 #include <cmath>
-#include <limits>
 
+#include "lazuli/ir/library/elements.h"
 #include "lazuli/ir/library/linalg.h"
 #include "lazuli/ir/library/matrices.h"
+#include "lazuli/ir/library/qr_iteration.h"
+#include "lazuli/ir/library/reflections.h"
 #include "lazuli/ir/library/sorting.h"
 #include "lazuli/ir/lists.h"
 #include "lazuli/ir/ops.h"
@@ -16,11 +18,6 @@ namespace {
 
 using namespace matrices;
 
-// Jacobi's method converges quadratically, in about 10 sweeps.
-constexpr int kMaxSweeps = 60;
-// A row this short beside the matrix's largest element is rounding noise, which has no direction.
-constexpr double kNegligibleSquare = 1e-36;
-
 // Whether the builder can go on, which it cannot unless `a` holds such matrices.
 bool require_matrices(const char* op_name, const Handle& a, bool square) {
   if (const absl::Status status = check_matrices(op_name, a, square); !status.ok()) a.builder().fail(status);
@@ -29,93 +26,10 @@ bool require_matrices(const char* op_name, const Handle& a, bool square) {
 
 Handle failed(const Handle& x) { return {&x.builder(), {}}; }
 
-Handle as_column(const Handle& vector) { return reshape(vector, concatenated(vector.shape(), {1})); }
-Handle as_vector(const Handle& x) {
-  return x.valid() ? reshape(x, concatenated(batch_of(x), {row_count(x)})) : x;
-}
-Handle reduce_rows(const Handle& x, Combiner combiner) {
-  return as_column(reduce(x, {x.rank() - 1}, combiner));
-}
-Handle row_products(const Handle& x, const Handle& y) { return reduce_rows(x * y, Combiner::kAdd); }
-Handle row_lengths(const Handle& x) { return sqrt(row_products(x, x)); }
-
-Handle reduce_matrices(const Handle& x, Combiner combiner) {
-  return reduce_rows(matrix_transpose(reduce_rows(x, combiner)), combiner);
-}
-
 // Dividing by this keeps squares from overflowing or vanishing. It is NaN unless the matrix is finite.
 Handle scale_of(const Handle& x) {
-  const Handle peak = reduce_matrices(abs(x), Combiner::kMax);
+  const Handle peak = largest_magnitude(x);
   return select(le(peak, 0), 1, select(lt(peak, INFINITY), peak, NAN));
-}
-
-Handle identity_matrices(Builder& builder, DType dtype, const Shape& batch, const Dim& height,
-                         const Dim& width) {
-  const Handle is_diagonal = eq(row_numbers(builder, height), column_numbers(builder, width));
-  return broadcast_to(convert(is_diagonal, dtype), concatenated(batch, {height, width}));
-}
-
-// The v of reflection k, from the row that holds it.
-Handle reflection_vector(const Handle& packed_row, const Handle& k) {
-  const Handle i = column_numbers(k.builder(), packed_row.valid() ? column_count(packed_row) : 0);
-  return select(gt(i, k), packed_row, convert(eq(i, k), packed_row.dtype()));
-}
-
-Handle reflect_rows(const Handle& x, const Handle& v, const Handle& scale) {
-  return x - scale * row_products(x, v) * v;
-}
-
-// Turns each row of the upper half of x with its partner in the lower half, until their first `width`
-// elements are orthogonal. Returns the new x, and whether any row turned.
-Handles rotate_pairs(const Handle& x, const Dim& half, const Dim& width) {
-  const Handle upper = slice_in_dim(x, x.rank() - 2, 0, half);
-  const Handle lower = slice_in_dim(x, x.rank() - 2, half, half);
-  const Handle p = top_left(upper, half, width);
-  const Handle q = top_left(lower, half, width);
-  const Handle pp = row_products(p, p);
-  const Handle qq = row_products(q, q);
-  const Handle pq = row_products(p, q);
-  const Handle tolerance =
-      sqrt(x.builder().size_as(width, kFloat64)) * std::numeric_limits<double>::epsilon();
-  const Handle turns = gt(abs(pq), tolerance * sqrt(pp * qq)) & gt(minimum(pp, qq), kNegligibleSquare);
-  const Handle cotangent = (qq - pp) / (2 * pq);  // Of twice the angle.
-  const Handle slope = 1 / (abs(cotangent) + sqrt(1 + cotangent * cotangent));
-  const Handle tangent = select(turns, select(lt(cotangent, 0), -slope, slope), 0);
-  const Handle cosine = 1 / sqrt(1 + tangent * tangent);
-  const Handle sine = cosine * tangent;
-  return {concatenate({cosine * upper - sine * lower, sine * upper + cosine * lower}, x.rank() - 2),
-          reduce(reshape(turns, {-1}), {0}, Combiner::kOr)};
-}
-
-// As in a round-robin tournament, row 0 stays and the others move on by one seat. After 2 * half - 1 rounds
-// each row has met every other, and is back in its place.
-Handle next_seats(Builder& builder, const Dim& half) {
-  const Handle i = row_numbers(builder, 2 * half);
-  const Handle middle = index_of(i, half);
-  const Handle in_upper = select(eq(i, 0), 0, select(eq(i, 1), middle, i - 1));
-  const Handle in_lower = select(eq(i + 1, 2 * middle), maximum(middle - 1, 1), i + 1);
-  return select(lt(i, middle), in_upper, in_lower);
-}
-
-// One-sided Jacobi: rotates the rows of x, which is f64 and scaled, until their first `width` elements are
-// orthogonal.
-Handle orthogonalize_rows(const Handle& x, const Dim& width) {
-  if (!x.valid()) return x;
-  Builder& builder = x.builder();
-  const Dim half = max(ceil_div(row_count(x), 2), 1);
-  const Handle seats = next_seats(builder, half);
-  const auto round = [&](const Handle& /*number*/, const Handles& state) {
-    const Handles rotated = rotate_pairs(state[0], half, width);
-    return Handles{permute_rows(rotated[0], seats), state[1] | rotated[1]};
-  };
-  const auto sweep = [&](const Handles& state) {
-    const Handles next =
-        repeat(index_of(x, 2 * half - 1), 1, {state[0], builder.scalar(false, kBool)}, round);
-    return Handles{next[0], select(next[1], state[1] - 1, 0)};
-  };
-  const Handles start = {padded_to(x, 2 * half, column_count(x)), builder.scalar(kMaxSweeps, kInt32)};
-  const Handles end = while_loop(start, [](const Handles& state) { return gt(state[1], 0); }, sweep);
-  return top_left(end[0], row_count(x), column_count(x));
 }
 
 // The order of the rows that sorts a column of keys.
@@ -124,59 +38,137 @@ Handle sorted_order(const Handle& keys, bool descending) {
   return argsort({&key, 1}, keys.rank() - 2);
 }
 
+// A column of 1 and -1 that makes the largest element of each row positive. The iteration's own signs jump
+// with its number of sweeps.
+Handle leading_signs(const Handle& x) {
+  const Handle is_negative = lt(reduce_rows(x, Combiner::kMax), -reduce_rows(x, Combiner::kMin));
+  return select(is_negative, x.builder().scalar(-1, x.dtype()), 1);
+}
+
+// The vectors of the reflections in rows of a transposed QR factorization, which start at row `first`.
+Handle unpacked_vectors(const Handle& packed, const Handle& first) {
+  const Handle k = first + row_numbers(first.builder(), row_count(packed));
+  const Handle i = column_numbers(first.builder(), column_count(packed));
+  return select(gt(i, k), packed, convert(eq(i, k), packed.dtype()));
+}
+
+// Takes `count` steps of a transposed QR factorization, from step `start` on. The state is the rows from
+// `start` on, and all the scales.
+Handles triangulate_rows(const Handles& from, const Handle& start, const Handle& count) {
+  const Handle i = column_numbers(start.builder(), column_count(from[0]));
+  return repeat(count, 1, from, [&](const Handle& done, const Handles& state) {
+    const Handle k = start + done;
+    const Handle before = row(state[0], done);
+    const auto [reflection, diagonal] = shorten_row(before, k);
+    const Handle packed = select(gt(i, k), reflection.vector, select(eq(i, k), diagonal, before));
+    return Handles{reflect_rows(with_rows(state[0], done, packed), reflection, done + 1),
+                   with_rows(state[1], k, reflection.scale)};
+  });
+}
+
+// The packed factors, transposed, and a column of their scales.
+Handles triangulate(const Handle& x) {
+  const Dim steps = min(row_count(x), column_count(x));
+  const Handle count = index_of(x, steps);
+  if (steps == 0) return {x, zeros_beside(x, 0, 1)};
+  if (!is_blocked(steps)) return triangulate_rows({x, zeros_beside(x, steps, 1)}, zero_index(x), count);
+  const Handles first = {padded_to(x, whole_blocks(row_count(x)), column_count(x)),
+                         zeros_beside(x, whole_blocks(steps), 1)};
+  const Handles last = repeat(count, kBlock, first, [&](const Handle& start, const Handles& state) {
+    const Handles done =
+        triangulate_rows({rows(state[0], start, kBlock), state[1]}, start, rows_in_block(start, steps));
+    const Reflection block{unpacked_vectors(done[0], start), rows(done[1], start, kBlock), start};
+    return Handles{
+        reflect_rows_by_block(with_rows(state[0], start, done[0]), block, start + kBlock, Order::kForward),
+        done[1]};
+  });
+  return {top_left(last[0], row_count(x), column_count(x)), top_left(last[1], steps, 1)};
+}
+
+// The reflections of one side of a matrix, as three values of a loop's state: a row for each vector, and
+// columns of their scales and of what the shortened rows end with.
+struct Reflections {
+  static Reflections empty(const Handle& x, const Dim& count, const Dim& width) {
+    return {zeros_beside(x, count, width), zeros_beside(x, count, 1), zeros_beside(x, count, 1)};
+  }
+  static Reflections in(const Handles& state, size_t first) {
+    return {state[first], state[first + 1], state[first + 2]};
+  }
+
+  Handles state() const { return {vectors, scales, ends}; }
+  Reflections with(const Handle& k, const ShortenedRow& shortened) const {
+    return {with_rows(vectors, k, shortened.reflection.vector),
+            with_rows(scales, k, shortened.reflection.scale), with_rows(ends, k, shortened.end)};
+  }
+  Handle basis(const Dim& count) const { return basis_of_reflections(vectors, scales, count); }
+  // Of the band, if reflection k starts at position k + 1.
+  Handle couplings() const {
+    const Handle wide = convert(ends, kFloat64);
+    return concatenate({zeros_beside(wide, 1, 1), wide}, wide.rank() - 2);
+  }
+
+  Handle vectors;
+  Handle scales;
+  Handle ends;
+};
+
+Band tridiagonalize(const Handle& a) {
+  const Dim size = row_count(a);
+  const Handles start = concatenated({a}, Reflections::empty(a, size, size).state());
+  const Handles end = repeat(size, start, [](const Handle& k, const Handles& state) {
+    const ShortenedRow shortened = shorten_row(row(state[0], k), k + 1);
+    return concatenated({reflect_both_sides(state[0], shortened.reflection)},
+                        Reflections::in(state, 1).with(k, shortened).state());
+  });
+  const Handle is_diagonal = eq(row_numbers(a.builder(), size), column_numbers(a.builder(), size));
+  const Handle diagonal = reduce_rows(select(is_diagonal, end[0], 0), Combiner::kAdd);
+  const Reflections side = Reflections::in(end, 1);
+  return {convert(diagonal, kFloat64), side.couplings(), {side.basis(size)}};
+}
+
+// Of matrices with no more columns than rows. The left basis has `count` rows.
+Band bidiagonalize(const Handle& a, const Dim& count) {
+  const Dim width = column_count(a);
+  const Handles sides = concatenated(Reflections::empty(a, width, row_count(a)).state(),
+                                     Reflections::empty(a, width, width).state());
+  const auto step = [](const Handle& k, const Handles& state) {
+    const ShortenedRow left = shorten_row(row(state[0], k), k);
+    const Handle upright = matrix_transpose(reflect_rows(state[0], left.reflection, k + 1));
+    const ShortenedRow right = shorten_row(row(upright, k), k + 1);
+    return concatenated({matrix_transpose(reflect_rows(upright, right.reflection, k + 1))},
+                        concatenated(Reflections::in(state, 1).with(k, left).state(),
+                                     Reflections::in(state, 4).with(k, right).state()));
+  };
+  const Handles end = repeat(width, concatenated({matrix_transpose(a)}, sides), step);
+  const Reflections left = Reflections::in(end, 1);
+  const Reflections right = Reflections::in(end, 4);
+  return {convert(left.ends, kFloat64), right.couplings(), {left.basis(count), right.basis(width)}};
+}
+
 // For matrices with no more columns than rows.
 SingularFactors tall_svd(const Handle& a, bool full) {
-  if (!a.valid()) return {a, a, a};
-  Builder& builder = a.builder();
-  const Dim& height = row_count(a);
-  const Dim& width = column_count(a);
-  const Handle wide = matrix_transpose(convert(a, kFloat64));
-  const Handle scale = scale_of(wide);
-  // The identity beside the matrix gathers the rotations.
-  const Handle identity = identity_matrices(builder, kFloat64, batch_of(a), width, width);
-  const Handle rotated = orthogonalize_rows(concatenate({wide / scale, identity}, a.rank() - 1), height);
-  const Handle lengths = row_lengths(top_left(rotated, width, height));
-  const Handle order = sorted_order(lengths, /*descending=*/true);
-  const Handle sorted = permute_rows(rotated, order);
-
-  // Dividing the rows by their lengths would fail for those that are 0. QR completes the basis instead.
-  const QrFactors factors = qr(matrix_transpose(top_left(sorted, width, height)));
-  if (!builder.status().ok()) return {failed(a), failed(a), failed(a)};
-  const Handle left =
-      householder_product({padded_to(factors.packed, height, full ? height : width), factors.scales});
-  const Handle r_diagonal = row_products(top_left(factors.packed, width, width), identity);
-  const Handle right = slice_in_dim(sorted, a.rank() - 1, height, width);
-  return {convert(left, a.dtype()), as_vector(convert(permute_rows(lengths, order) * scale, a.dtype())),
-          convert(select(lt(r_diagonal, 0), -right, right), a.dtype())};
+  const Handle x = widened(a);
+  const Handle scale = scale_of(x);
+  const Band band = diagonalize_bidiagonal(bidiagonalize(x / scale, full ? row_count(a) : column_count(a)));
+  const Handle values = abs(band.diagonal) * convert(scale, kFloat64);
+  const Handle order = sorted_order(values, /*descending=*/true);
+  const Handle signs = leading_signs(band.bases[1]);
+  const Handle paired =
+      top_left(band.bases[0], column_count(a), row_count(a)) * select(lt(band.diagonal, 0), -signs, signs);
+  const Handle left = update_slice_in_minor_dims(band.bases[0], permute_rows(paired, order), {0, 0});
+  const Handle right = band.bases[1] * signs;
+  return {convert(matrix_transpose(left), a.dtype()),
+          as_vector(convert(permute_rows(values, order), a.dtype())),
+          convert(permute_rows(right, order), a.dtype())};
 }
 
 }  // namespace
 
 QrFactors qr(const Handle& a) {
   if (!require_matrices("qr", a, false)) return {failed(a), failed(a)};
-  Builder& builder = a.builder();
-  const Dim steps = min(row_count(a), column_count(a));
   // The columns are worked on as rows, which are contiguous.
-  const Handle i = column_numbers(builder, row_count(a));
-  const Handle j = row_numbers(builder, column_count(a));
-  const auto step = [&](const Handle& k, const Handles& state) {
-    const Handle x = row(state[0], k);
-    const Handle head = column(x, k);
-    const Handle rest = select(ge(i, k), x, 0);
-    const Handle peak = scale_of(rest);
-    const Handle length = peak * row_lengths(rest / peak);
-    const Handle is_done = reduce_rows(le(i, k) | eq(x, 0), Combiner::kAnd);
-    const Handle diagonal = select(is_done, head, select(lt(head, 0), length, -length));
-    const Handle scale = select(is_done, 0, (diagonal - head) / diagonal);
-    const Handle packed = select(gt(i, k) & ~is_done, x / (head - diagonal), select(eq(i, k), diagonal, x));
-    const Handle reflected = reflect_rows(state[0], reflection_vector(packed, k), scale);
-    return Handles{with_rows(select(gt(j, k), reflected, state[0]), k, packed),
-                   with_rows(state[1], k, scale)};
-  };
-  Handles state = {matrix_transpose(widened(a))};
-  state.push_back(builder.full(0, {state[0].dtype(), concatenated(batch_of(a), {steps, 1})}));
-  if (steps != 0) state = repeat(index_of(a, steps), 1, state, step);
-  return {convert(matrix_transpose(state[0]), a.dtype()), as_vector(convert(state[1], a.dtype()))};
+  const Handles end = triangulate(matrix_transpose(widened(a)));
+  return {convert(matrix_transpose(end[0]), a.dtype()), as_vector(convert(end[1], a.dtype()))};
 }
 
 Handle householder_product(const QrFactors& factors) {
@@ -188,40 +180,28 @@ Handle householder_product(const QrFactors& factors) {
     return builder.fail(invalid("householder_product: the scales %s must be a vector for each matrix of %s",
                                 factors.scales.type().to_string(), a.type().to_string()));
   }
-  const Handle packed = matrix_transpose(widened(a));
-  const Handle count = index_of(a, row_count(scales));
-  const auto step = [&](const Handle& done, const Handles& state) {
-    const Handle k = count - 1 - done;
-    return Handles{reflect_rows(state[0], reflection_vector(row(packed, k), k), row(scales, k))};
-  };
-  Handles state = {identity_matrices(builder, packed.dtype(), batch_of(a), column_count(a), row_count(a))};
-  if (row_count(scales) != 0) state = repeat(count, 1, state, step);
-  return convert(matrix_transpose(state[0]), a.dtype());
+  const Handle vectors = unpacked_vectors(matrix_transpose(widened(a)), zero_index(a));
+  return convert(matrix_transpose(basis_of_reflections(vectors, scales, column_count(a))), a.dtype());
 }
 
 Eigensystem symmetric_eigensystem(const Handle& a) {
   if (!require_matrices("symmetric_eigensystem", a, true)) return {failed(a), failed(a)};
-  Builder& builder = a.builder();
-  const Dim& size = row_count(a);
-  const Handle is_lower = ge(row_numbers(builder, size), column_numbers(builder, size));
-  const Handle whole = convert(select(is_lower, a, matrix_transpose(a)), kFloat64);
+  const Handle is_lower =
+      ge(row_numbers(a.builder(), row_count(a)), column_numbers(a.builder(), row_count(a)));
+  const Handle whole = widened(select(is_lower, a, matrix_transpose(a)));
   const Handle scale = scale_of(whole);
-  const Handle scaled = whole / scale;
-  // The shift makes the matrix positive definite, so that its orthogonalized rows are its eigenvectors.
-  const Handle shift = 1 + reduce_matrices(reduce_rows(abs(scaled), Combiner::kAdd), Combiner::kMax);
-  const Handle rotated = orthogonalize_rows(
-      scaled + shift * identity_matrices(builder, kFloat64, batch_of(a), size, size), size);
-  const Handle vectors = rotated / row_lengths(rotated);
-  const Handle values = row_products(matmul(vectors, scaled), vectors) * scale;
+  const Band band = diagonalize_symmetric(tridiagonalize(whole / scale));
+  const Handle values = band.diagonal * convert(scale, kFloat64);
   const Handle order = sorted_order(values, /*descending=*/false);
+  const Handle vectors = band.bases[0] * leading_signs(band.bases[0]);
   return {as_vector(convert(permute_rows(values, order), a.dtype())),
           convert(matrix_transpose(permute_rows(vectors, order)), a.dtype())};
 }
 
 SingularFactors svd(const Handle& a, bool full) {
   if (!require_matrices("svd", a, false)) return {failed(a), failed(a), failed(a)};
-  const Dim& height = row_count(a);
-  const Dim& width = column_count(a);
+  const Dim height = row_count(a);
+  const Dim width = column_count(a);
   if (surely_less_equal(height + 1, width)) {
     const SingularFactors turned = tall_svd(matrix_transpose(a), full);
     return {matrix_transpose(turned.right), turned.values, matrix_transpose(turned.left)};
@@ -238,8 +218,8 @@ Handle tridiagonal_solve(const Handle& below, const Handle& diagonal, const Hand
   if (!require_matrices("tridiagonal_solve", b, false)) return failed(b);
   Builder& builder = b.builder();
   const int64_t last = b.rank() - 1;
-  const Dim& size = row_count(b);
-  const Dim& width = column_count(b);
+  const Dim size = row_count(b);
+  const Dim width = column_count(b);
   if (size == 0) return b;
   // An equation is a row: the coefficients of three unknowns in a run, and then its right-hand sides.
   const Handle has_above = lt(row_numbers(builder, size) + 1, index_of(b, size));
@@ -271,7 +251,7 @@ Handle tridiagonal_solve(const Handle& below, const Handle& diagonal, const Hand
     const Handle known = part(equation, 1) * row(state[0], i + 1) + part(equation, 2) * row(state[0], i + 2);
     return Handles{with_rows(state[0], i, (part(equation, 3, width) - known) / part(equation, 0))};
   };
-  const Handle zeros = builder.full(0, {equations.dtype(), concatenated(batch_of(b), {size + 2, width})});
+  const Handle zeros = zeros_beside(equations, size + 2, width);
   return convert(top_left(repeat(count, 1, {zeros}, substitute)[0], size, width), b.dtype());
 }
 

@@ -18,7 +18,7 @@ Handle householder_product(const QrFactors& factors);
 
 struct Eigensystem {
   Handle values;   // They rise.
-  Handle vectors;  // As columns, of either sign.
+  Handle vectors;  // As columns, each with its largest element positive.
 };
 
 // Of symmetric matrices, of which only the lower triangle is read.

@@ -7,6 +7,19 @@
 
 namespace lazuli::ir {
 
+Handle widened(const Handle& x) { return convert(x, math_dtype(x.dtype())); }
+
+Handle with_kept_dims(const Handle& reduced, const Handle& x, const Ints& dims) {
+  if (!x.valid()) return x;
+  Shape shape = x.shape();
+  for (const int64_t dim : dims) shape[dim] = 1;
+  return reshape(reduced, std::move(shape));
+}
+
+Handle reduce_keeping(const Handle& x, const Ints& dims, Combiner combiner) {
+  return dims.empty() ? x : with_kept_dims(reduce(x, dims, combiner), x, dims);
+}
+
 Handle flat_positions(Builder& builder, const Type& type) {
   return reshape(builder.iota({type.dtype, {type.element_count()}}, 0), type.shape);
 }

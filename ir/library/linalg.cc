@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "lazuli/ir/library/elements.h"
 #include "lazuli/ir/library/matrices.h"
 #include "lazuli/ir/lists.h"
 #include "lazuli/ir/ops.h"
@@ -13,28 +14,13 @@ namespace {
 
 using namespace matrices;
 
-// A large matrix goes a block of rows at a time, so that most of the work is in products. Blocks have one
-// shape, so that the code does not grow with the matrix.
-constexpr int64_t kBlock = 32;
-constexpr int64_t kLargestUnblocked = 64;
-
-bool is_blocked(const Dim& size) { return size.upper_bound() > kLargestUnblocked; }
-Dim whole_blocks(const Dim& size) { return kBlock * max(ceil_div(size, kBlock), 1); }
-
 Handle padded_to_blocks(const Handle& x) {
   return padded_to(x, whole_blocks(row_count(x)), whole_blocks(column_count(x)));
 }
 
-// How many of `size` rows lie in the block from `start`.
-Handle rows_in_block(const Handle& start, const Dim& size) {
-  return minimum(index_of(start, size) - start, kBlock);
-}
-
-// x - left * right, with only the first `depth` columns of `left`, which are whole blocks.
-Handle minus_product(const Handle& x, const Handle& left, const Handle& right, const Handle& depth) {
-  return repeat(depth, kBlock, {x}, [&](const Handle& k, const Handles& state) {
-    return Handles{state[0] - matmul(columns(left, k, kBlock), rows(right, k, kBlock))};
-  })[0];
+// left * right, with only the first `depth` columns of `left`.
+Handle partial_product(const Handle& left, const Handle& right, const Handle& depth) {
+  return masked_product(left, right, ~is_row_from(right, depth));
 }
 
 // Keeps a nonzero `info`; else gives step + 1 where `failed`.
@@ -52,27 +38,25 @@ absl::Status check_system(const char* op_name, const Handle& a, const Handle& b,
                  op_name, b.type().to_string(), a.type().to_string(), left_side ? "rows" : "columns");
 }
 
-// Solves a * x = b for the lower triangle of a, one row of x at a time. Rows from `count` on are 0.
+// Solves a * x = b for the lower triangle of a, one row of x at a time, up to row `count`.
 Handle substitute_rows(const Handle& a, const Handle& b, const Handle& count, bool unit_diagonal) {
-  if (!a.valid() || row_count(a) == 0) return b;
-  Builder& builder = a.builder();
+  if (row_count(a) == 0) return b;
   const auto step = [&](const Handle& i, const Handles& state) {
     const Handle coefficients = row(a, i);
-    const Handle is_known = lt(column_numbers(builder, row_count(a)), i);
-    const Handle rest = row(b, i) - matmul(select(is_known, coefficients, 0), state[0]);
+    const Handle rest = row(state[0], i) - partial_product(coefficients, state[0], i);
     return Handles{with_rows(state[0], i, unit_diagonal ? rest : rest / column(coefficients, i))};
   };
-  return repeat(count, 1, {builder.full(0, b.type())}, step)[0];
+  return repeat(count, 1, {b}, step)[0];
 }
 
 // The same for any size.
 Handle substitute(const Handle& a, const Handle& b, bool unit_diagonal) {
-  const Dim& size = row_count(a);
+  const Dim size = row_count(a);
   if (!is_blocked(size)) return substitute_rows(a, b, index_of(a, size), unit_diagonal);
   const Handle matrix = padded_to_blocks(a);
   const auto step = [&](const Handle& start, const Handles& state) {
     const Handle strip = rows(matrix, start, kBlock);
-    const Handle rest = minus_product(rows(state[0], start, kBlock), strip, state[0], start);
+    const Handle rest = rows(state[0], start, kBlock) - partial_product(strip, state[0], start);
     const Handle solved =
         substitute_rows(columns(strip, start, kBlock), rest, rows_in_block(start, size), unit_diagonal);
     return Handles{with_rows(state[0], start, solved)};
@@ -82,119 +66,126 @@ Handle substitute(const Handle& a, const Handle& b, bool unit_diagonal) {
   return top_left(x, size, column_count(b));
 }
 
-// `count` rows of the transposed Cholesky factor, from row `start` on, and the new `info`. `strip` is those
-// rows of the matrix, less what the factor's earlier rows account for.
-Handles cholesky_rows(const Handle& strip, const Handle& start, const Handle& count, const Handle& info) {
-  Builder& builder = strip.builder();
-  const auto step = [&](const Handle& r, const Handles& state) {
+// Rows of a matrix less what `depth` rows of its transposed Cholesky factor account for, from the diagonal
+// on. They start at row `first`.
+Handle unexplained(const Handle& x, const Handle& first, const Handle& factor, const Handle& depth) {
+  const Handle above = matrix_transpose(columns(factor, first, row_count(x)));
+  return select(is_column_from(x, first), x - partial_product(above, factor, depth), 0);
+}
+
+// Turns `count` rows, of the `height` from `start` on, into the factor's. The state is the matrix and `info`.
+Handles cholesky_rows(const Handles& from, const Handle& start, const Handle& count, const Dim& height) {
+  const Handle j = column_numbers(start.builder(), column_count(from[0]));
+  return repeat(count, 1, from, [&](const Handle& done, const Handles& state) {
     const Handle& upper = state[0];
-    const Handle i = start + r;
-    const Handle rest = row(strip, r) - matmul(matrix_transpose(column(upper, i)), upper);
+    const Handle i = start + done;
+    const Handle rest = unexplained(row(upper, i), i, rows(upper, start, height), done);
     const Handle pivot = column(rest, i);
     const Handle positive = gt(pivot, 0);
     const Handle diagonal = select(positive, sqrt(pivot), NAN);
-    const Handle j = column_numbers(builder, column_count(rest));
-    const Handle values = select(gt(j, i), rest / diagonal, select(eq(j, i), diagonal, 0));
-    return Handles{with_rows(upper, r, values), first_failure(state[1], ~positive, i)};
-  };
-  return repeat(count, 1, {builder.full(0, strip.type()), info}, step);
+    const Handle values = select(ge(j, i), select(gt(j, i), rest / diagonal, diagonal), row(upper, i));
+    return Handles{with_rows(upper, i, values), first_failure(state[1], ~positive, i)};
+  });
 }
 
-// The factor is built transposed, so that what each step makes is contiguous.
+// The factor is built transposed, so that what each step makes is contiguous. Below its diagonal is waste.
 Handles cholesky_upper(const Handle& a, const Handle& info) {
-  const Dim& size = row_count(a);
+  const Dim size = row_count(a);
   if (size == 0) return {a, info};
-  if (!is_blocked(size)) return cholesky_rows(a, zero_index(a), index_of(a, size), info);
+  if (!is_blocked(size)) return cholesky_rows({a, info}, zero_index(a), index_of(a, size), size);
   const auto step = [&](const Handle& start, const Handles& state) {
     const Handle& upper = state[0];
-    const Handle above = matrix_transpose(columns(upper, start, kBlock));
-    const Handle strip = minus_product(rows(upper, start, kBlock), above, upper, start);
-    const Handles next = cholesky_rows(strip, start, rows_in_block(start, size), state[1]);
-    return Handles{with_rows(upper, start, next[0]), next[1]};
+    const Handle strip = unexplained(rows(upper, start, kBlock), start, upper, start);
+    return cholesky_rows({with_rows(upper, start, strip), state[1]}, start, rows_in_block(start, size),
+                         kBlock);
   };
   const Handles state = repeat(index_of(a, size), kBlock, {padded_to_blocks(a), info}, step);
   return {top_left(state[0], size, size), state[1]};
 }
 
-// x with two columns of each matrix swapped. `other` has a position for each matrix.
-Handle swap_columns(const Handle& x, const Handle& k, const Handle& other) {
+// x with two rows or columns of each matrix swapped. `other` has a position for each matrix.
+Handle swap_along(const Handle& x, int64_t dim_from_end, const Handle& k, const Handle& other) {
   if (!x.valid()) return x;
-  const int64_t last = x.rank() - 1;
-  const Handle is_first = eq(column_numbers(x.builder(), 2), 0);
-  const Shape shape = concatenated(batch_of(x), {row_count(x), 2});
-  const Handle pair = torch_gather(x, broadcast_to(select(is_first, k, other), shape), last);
-  Ints along = dim_range(0, last);
-  along.push_back(-1);
-  return scatter(x, pair, {broadcast_to(select(is_first, other, k), shape)}, {last}, along);
+  const int64_t dim = x.rank() - dim_from_end;
+  Shape shape = x.shape();
+  shape[dim] = 2;
+  const Handle is_first = eq(x.builder().iota({kInt32, shape}, dim), 0);
+  const Handle pair = torch_gather(x, select(is_first, k, other), dim);
+  Ints along = dim_range(0, x.rank());
+  along[dim] = -1;
+  return scatter(x, pair, {select(is_first, other, k)}, {dim}, along);
 }
 
-// An LU factorization under way. The pivots and the permutation are columns.
-LuFactors lu_state(const Handles& state) { return {state[0], state[1], state[2], state[3]}; }
+// Swaps the rows of x as `count` steps of elimination did, from step `start` on.
+Handle apply_pivots(const Handle& x, const Handle& pivots, const Handle& start, const Handle& count) {
+  return repeat(count, 1, {x}, [&](const Handle& done, const Handles& state) {
+    return Handles{swap_along(state[0], 2, start + done, row(pivots, start + done))};
+  })[0];
+}
 
-// Takes `count` steps of elimination, from step `start` on. `from.packed` holds only the columns from `start`
-// on, and only its first `height` rows are not padding. The permutation is that of these steps alone.
-LuFactors eliminate_columns(const LuFactors& from, const Handle& start, const Handle& count,
-                            const Dim& height) {
-  if (!from.packed.valid()) return from;
+// An LU factorization under way, as the state of a loop: the matrix, a column of pivots, and `info`.
+using Elimination = Handles;
+
+// Takes `count` steps, from step `start` on. The matrix holds only the columns from `start` on, and only its
+// first `height` rows are not padding.
+Elimination eliminate_columns(Elimination from, const Handle& start, const Handle& count, const Dim& height) {
   Builder& builder = start.builder();
   // The columns are worked on as rows, which are contiguous.
-  const Handle i = column_numbers(builder, row_count(from.packed));
-  const Handle j = row_numbers(builder, column_count(from.packed));
-  const Shape batch = batch_of(from.packed);
-  const auto step = [&](const Handle& c, const Handles& state) {
+  const Handle i = column_numbers(builder, row_count(from[0]));
+  const Handle j = row_numbers(builder, column_count(from[0]));
+  from[0] = matrix_transpose(from[0]);
+  Elimination to = repeat(count, 1, from, [&](const Handle& c, const Handles& state) {
     const Handle k = start + c;
     const Handle is_candidate = ge(i, k) & lt(i, index_of(k, height));
     const Handle magnitudes = select(is_candidate, abs(row(state[0], c)), -1);
-    const Handle best =
-        reshape(argmax(magnitudes, from.packed.rank() - 1, kInt32), concatenated(batch, {1, 1}));
-    const Handle swapped = swap_columns(state[0], k, best);
-    const Handle pivot_row = column(swapped, k);
-    const Handle pivot = row(pivot_row, c);
-    const Handle factors = row(swapped, c) / select(gt(i, k) & ne(pivot, 0), pivot, 1);
-    const Handle eliminated = select(gt(i, k) & gt(j, c), swapped - factors * pivot_row, swapped);
-    return Handles{with_rows(eliminated, c, factors), with_rows(state[1], k, best),
-                   swap_columns(state[2], k, best), first_failure(state[3], eq(pivot, 0), k)};
-  };
-  const Handle order = broadcast_to(i, concatenated(batch, {1, row_count(from.packed)}));
-  const Handles state =
-      repeat(count, 1, {matrix_transpose(from.packed), from.pivots, order, from.info}, step);
-  return {matrix_transpose(state[0]), state[1], matrix_transpose(state[2]), state[3]};
+    const Handle best = as_column(argmax(magnitudes, magnitudes.rank() - 1, kInt32));
+    const Handle swapped = swap_along(state[0], 1, k, best);
+    const Handle unscaled = row(swapped, c);
+    const Handle pivot = column(unscaled, k);
+    const Handle x =
+        with_rows(swapped, c, select(gt(i, k), unscaled / select(eq(pivot, 0), 1, pivot), unscaled));
+    return Handles{select(gt(i, k) & gt(j, c), x - row(x, c) * column(x, k), x), with_rows(state[1], k, best),
+                   first_failure(state[2], eq(pivot, 0), k)};
+  });
+  to[0] = matrix_transpose(to[0]);
+  return to;
 }
 
 // Eliminates the block of columns from `start`, and brings the rest of the padded matrix up to date.
-Handles eliminate_block(const LuFactors& from, const Handle& start, const Dim& steps, const Dim& height) {
-  Builder& builder = start.builder();
+Elimination eliminate_block(const Elimination& from, const Handle& start, const Dim& steps,
+                            const Dim& height) {
   const Handle count = rows_in_block(start, steps);
-  const LuFactors block = eliminate_columns({columns(from.packed, start, kBlock), from.pivots, {}, from.info},
-                                            start, count, height);
-  const Handle permuted = permute_rows(from.packed, block.permutation);
-  const Handle upper = substitute_rows(rows(block.packed, start, kBlock), rows(permuted, start, kBlock),
-                                       count, /*unit_diagonal=*/true);
-  const Handle is_right = ge(column_numbers(builder, column_count(from.packed)), start + kBlock);
-  const Handle is_below = ge(row_numbers(builder, row_count(from.packed)), start + kBlock);
-  Handle packed = select(is_right & is_below, permuted - matmul(block.packed, upper), permuted);
-  packed = with_rows(packed, start, select(is_right, upper, rows(packed, start, kBlock)));
-  packed = dynamic_update_slice_in_minor_dims(packed, block.packed, {zero_index(start), start});
-  return {packed, block.pivots, permute_rows(from.permutation, block.permutation), block.info};
+  const Elimination block =
+      eliminate_columns({columns(from[0], start, kBlock), from[1], from[2]}, start, count, height);
+  const Handle& lower = block[0];
+  Handle x = apply_pivots(from[0], block[1], start, count);
+  x = dynamic_update_slice_in_minor_dims(x, lower, {zero_index(start), start});
+  const Handle strip = rows(x, start, kBlock);
+  const Handle upper = substitute_rows(rows(lower, start, kBlock), strip, count, /*unit_diagonal=*/true);
+  const Handle is_right = is_column_from(x, start + kBlock);
+  const Handle is_below = is_row_from(x, start + kBlock);
+  x = with_rows(x, start, select(is_right, upper, strip));
+  return {select(is_right & is_below, x - matmul(lower, upper), x), block[1], block[2]};
 }
 
-LuFactors eliminate(const Handle& a, const Dim& steps) {
+LuFactors eliminate(const Handle& a) {
   Builder& builder = a.builder();
-  const Shape batch = batch_of(a);
-  const Dim& height = row_count(a);
-  const Handle matrix = is_blocked(steps) ? padded_to_blocks(a) : a;
-  const Handle order = row_numbers(builder, row_count(matrix));
-  const Handles first = {matrix, builder.full(0, {kInt32, concatenated(batch, {steps, 1})}),
-                         broadcast_to(order, concatenated(batch, order.shape())),
-                         builder.full(0, {kInt32, batch})};
-  if (steps == 0) return lu_state(first);
-  if (!is_blocked(steps))
-    return eliminate_columns(lu_state(first), zero_index(a), index_of(a, steps), height);
-  const Handles last =
-      repeat(index_of(a, steps), kBlock, first, [&](const Handle& start, const Handles& state) {
-        return eliminate_block(lu_state(state), start, steps, height);
-      });
-  return {top_left(last[0], height, column_count(a)), last[1], top_left(last[2], height, 1), last[3]};
+  const Dim height = row_count(a);
+  const Dim steps = min(height, column_count(a));
+  const Handle order = broadcast_to(row_numbers(builder, height), concatenated(batch_of(a), {height, 1}));
+  Elimination state = {a, zeros_beside(order, steps, 1), builder.full(0, {kInt32, batch_of(a)})};
+  if (steps == 0) return {a, state[1], order, state[2]};
+  const Handle count = index_of(a, steps);
+  if (is_blocked(steps)) {
+    state[0] = padded_to_blocks(a);
+    state = repeat(count, kBlock, state, [&](const Handle& start, const Elimination& now) {
+      return eliminate_block(now, start, steps, height);
+    });
+  } else {
+    state = eliminate_columns(state, zero_index(a), count, height);
+  }
+  return {top_left(state[0], height, column_count(a)), state[1],
+          apply_pivots(order, state[1], zero_index(a), count), state[2]};
 }
 
 }  // namespace
@@ -212,7 +203,8 @@ CholeskyFactor cholesky(const Handle& a) {
     return {builder.fail(status), builder.fail(status)};
   }
   const Handles state = cholesky_upper(matrix_transpose(widened(a)), builder.full(0, {kInt32, batch_of(a)}));
-  return {convert(matrix_transpose(state[0]), a.dtype()), state[1]};
+  const Handle is_lower = ge(row_numbers(builder, row_count(a)), column_numbers(builder, row_count(a)));
+  return {convert(select(is_lower, matrix_transpose(state[0]), 0), a.dtype()), state[1]};
 }
 
 LuFactors lu(const Handle& a) {
@@ -221,11 +213,9 @@ LuFactors lu(const Handle& a) {
     const Handle failed = builder.fail(status);
     return {failed, failed, failed, failed};
   }
-  const Shape batch = batch_of(a);
-  const Dim steps = min(row_count(a), column_count(a));
-  const LuFactors factors = eliminate(widened(a), steps);
-  return {convert(factors.packed, a.dtype()), reshape(factors.pivots, concatenated(batch, {steps})),
-          reshape(factors.permutation, concatenated(batch, {row_count(a)})), factors.info};
+  const LuFactors factors = eliminate(widened(a));
+  return {convert(factors.packed, a.dtype()), as_vector(factors.pivots), as_vector(factors.permutation),
+          factors.info};
 }
 
 Handle signed_pivots(const LuFactors& factors) {
@@ -259,7 +249,7 @@ Handle solve(const LuFactors& a, const Handle& b) {
   if (const absl::Status status = check_system("solve", a.packed, b, true); !status.ok()) {
     return b.builder().fail(status);
   }
-  const Handle permuted = permute_rows(b, reshape(a.permutation, concatenated(a.permutation.shape(), {1})));
+  const Handle permuted = permute_rows(b, as_column(a.permutation));
   return triangular_solve(a.packed, triangular_solve(a.packed, permuted, {.unit_diagonal = true}),
                           {.lower = false});
 }

@@ -1,5 +1,6 @@
 #include "lazuli/ir/library/matrices.h"
 
+#include "lazuli/ir/library/elements.h"
 #include "lazuli/ir/lists.h"
 #include "lazuli/ir/ops.h"
 #include "lazuli/ir/slicing.h"
@@ -7,7 +8,12 @@
 
 namespace lazuli::ir::matrices {
 
-Shape batch_of(const Handle& x) { return {x.shape().begin(), x.shape().end() - 2}; }
+Dim row_count(const Handle& x) { return x.rank() < 2 ? 1 : x.shape()[x.rank() - 2]; }
+Dim column_count(const Handle& x) { return x.rank() < 2 ? 1 : x.shape().back(); }
+
+Shape batch_of(const Handle& x) {
+  return x.rank() < 2 ? Shape() : Shape(x.shape().begin(), x.shape().end() - 2);
+}
 
 Handle zero_index(const Handle& x) { return x.builder().scalar(0, kInt32); }
 Handle row_numbers(Builder& builder, const Dim& count) { return builder.iota({kInt32, {count, 1}}, 0); }
@@ -15,12 +21,20 @@ Handle column_numbers(Builder& builder, const Dim& count) { return builder.iota(
 
 Handle index_of(const Handle& x, const Dim& value) { return x.builder().size_as(value, kInt32); }
 
-Handle rows(const Handle& x, const Handle& first, int64_t count) {
-  return x.valid() ? dynamic_slice_in_minor_dims(x, {first, zero_index(x)}, {count, column_count(x)}) : x;
+Handle is_row_from(const Handle& x, const Handle& first) {
+  return ge(row_numbers(first.builder(), row_count(x)), first);
 }
 
-Handle columns(const Handle& x, const Handle& first, int64_t count) {
-  return x.valid() ? dynamic_slice_in_minor_dims(x, {zero_index(x), first}, {row_count(x), count}) : x;
+Handle is_column_from(const Handle& x, const Handle& first) {
+  return ge(column_numbers(first.builder(), column_count(x)), first);
+}
+
+Handle rows(const Handle& x, const Handle& first, const Dim& count) {
+  return dynamic_slice_in_minor_dims(x, {first, zero_index(x)}, {count, column_count(x)});
+}
+
+Handle columns(const Handle& x, const Handle& first, const Dim& count) {
+  return dynamic_slice_in_minor_dims(x, {zero_index(x), first}, {row_count(x), count});
 }
 
 Handle with_rows(const Handle& x, const Handle& first, const Handle& values) {
@@ -32,7 +46,8 @@ Handle top_left(const Handle& x, const Dim& height, const Dim& width) {
 }
 
 Handle padded_to(const Handle& x, const Dim& height, const Dim& width) {
-  const Shape high = concatenated(Shape(x.rank() - 2, 0), {height - row_count(x), width - column_count(x)});
+  const Shape high =
+      concatenated(Shape(batch_of(x).size(), 0), {height - row_count(x), width - column_count(x)});
   return pad(x, 0, Shape(x.rank(), 0), high);
 }
 
@@ -40,7 +55,31 @@ Handle permute_rows(const Handle& x, const Handle& order) {
   return torch_gather(x, broadcast_to(order, x.shape()), -2);
 }
 
-Handle widened(const Handle& x) { return is_half(x.dtype()) ? convert(x, kFloat32) : x; }
+Handle as_column(const Handle& vector) { return reshape(vector, concatenated(vector.shape(), {1})); }
+
+Handle as_vector(const Handle& column) {
+  return reshape(column, concatenated(batch_of(column), {row_count(column)}));
+}
+
+Handle reduce_rows(const Handle& x, Combiner combiner) { return reduce_keeping(x, {x.rank() - 1}, combiner); }
+
+Handle largest_magnitude(const Handle& x) {
+  return reduce_keeping(abs(x), {x.rank() - 2, x.rank() - 1}, Combiner::kMax);
+}
+
+Handle zeros_beside(const Handle& x, const Dim& height, const Dim& width) {
+  return x.builder().full(0, {x.dtype(), concatenated(batch_of(x), {height, width})});
+}
+
+Handle masked_product(const Handle& left, const Handle& right, const Handle& is_term) {
+  const Shape shape = concatenated(batch_of(right), {1, row_count(right), column_count(right)});
+  const Handle terms = select(is_term, as_column(left) * reshape(right, shape), 0);
+  return reduce(terms, {terms.rank() - 2}, Combiner::kAdd);
+}
+
+Handle rows_in_block(const Handle& start, const Dim& size) {
+  return minimum(index_of(start, size) - start, kBlock);
+}
 
 Handles repeat(const Handle& end, int64_t stride, Handles state, LoopBody body) {
   state.push_back(zero_index(end));
@@ -53,6 +92,11 @@ Handles repeat(const Handle& end, int64_t stride, Handles state, LoopBody body) 
       });
   state.pop_back();
   return state;
+}
+
+Handles repeat(const Dim& count, Handles state, LoopBody body) {
+  const Handle end = index_of(state.front(), count);
+  return count == 0 ? state : repeat(end, 1, std::move(state), body);
 }
 
 absl::Status check_matrices(const char* op_name, const Handle& a, bool square) {

@@ -32,7 +32,7 @@ Handle with_rank(const Handle& data, int64_t rank) {
 HandleOrError data_operand(const char* role, const Handle& data) {
   if (data.rank() == 0) return invalid("%s must have rank 1 or more, but is %s", role, data.type());
   if (data.dtype() == kBool) return invalid("%s must hold numbers, but is %s", role, data.type());
-  return convert(data, is_half(data.dtype()) ? kFloat32 : data.dtype());
+  return widened(data);
 }
 
 absl::Status check_combinable(const Handle& x, const Handle& y) {

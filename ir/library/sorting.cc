@@ -56,11 +56,7 @@ Handle kth_position(const Handle& values, int64_t dim, const Dim& k) {
   if (!has_dim(values, dim)) return missing_dim(values, dim);
   if (values.shape()[dim].upper_bound() <= kLongestSortedRow)
     return slice_in_dim(first_positions({values}, dim, k), dim, k - 1, 1);
-  Shape kept = values.shape();
-  kept[dim] = 1;
-  const auto fold = [&](const Handle& x, Combiner combiner) {
-    return reshape(reduce(x, {dim}, combiner), kept);
-  };
+  const auto fold = [&](const Handle& x, Combiner combiner) { return reduce_keeping(x, {dim}, combiner); };
   const Handle keys = rising_bits(values, FloatOrder::kNanLast);
   // Lanes of one width need no conversion.
   const DType counter = keys.dtype() == kUInt64 ? kInt64 : kInt32;

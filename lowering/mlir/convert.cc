@@ -7,8 +7,6 @@
 namespace lazuli::lowering {
 namespace {
 
-int bit_width(DType dtype) { return 8 * byte_width(dtype); }
-
 Term round_to_bfloat16(Term x) {
   const Term bits = x.bits();
   const Term odd = shift_right_logical(bits, 16) & 1;

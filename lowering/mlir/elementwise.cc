@@ -287,7 +287,7 @@ mlir::Type register_type(mlir::Builder& builder, DType dtype) {
 mlir::Type storage_type(mlir::Builder& builder, DType dtype) {
   if (dtype == kFloat32) return builder.getF32Type();
   if (dtype == kFloat64) return builder.getF64Type();
-  return builder.getIntegerType(8 * byte_width(dtype));
+  return builder.getIntegerType(bit_width(dtype));
 }
 
 mlir::Value from_storage(mlir::OpBuilder& builder, DType dtype, mlir::Value stored) {

@@ -18,12 +18,15 @@ class StatementEmitter {
       : builder_(builder), workspace_(workspace), values_(builder, workspace, symbols, std::move(buffers)) {}
 
   void emit_loop(const ir::Index& variable, mlir::Value begin, mlir::Value end, int64_t step,
-                 std::span<const plan::Carried> carried, const plan::Statements& body) {
+                 std::span<const plan::Carried> carried, const plan::Statements& body,
+                 std::span<const plan::BufferId> kept = {}) {
     llvm::SmallVector<mlir::Value> state;
     for (const plan::Carried& one : carried) state.push_back(values_.value(one.initial, one.inside->width));
     const mlir::Value stride = values_.index(step);
     auto loop = make<scf::ForOp>(builder_, begin, end, stride, state, [](auto&&...) {});
-    values_.enter(loop.getBody(), plan::stored_in(body));
+    absl::flat_hash_set<plan::BufferId> staying = plan::stored_in(body);
+    staying.insert(kept.begin(), kept.end());
+    values_.enter(loop.getBody(), std::move(staying));
     values_.bind(variable, loop.getInductionVar());
     for (size_t i = 0; i < carried.size(); ++i) values_.bind(carried[i].inside, loop.getRegionIterArgs()[i]);
     emit(body);
@@ -50,7 +53,7 @@ class StatementEmitter {
     if (loop.carried.empty() && loop.end - loop.begin == 1)
       return emit_once(loop.variable, loop.begin, loop.body);
     const mlir::Value begin = values_.index(loop.begin);
-    emit_loop(loop.variable, begin, values_.index(loop.end), loop.step, loop.carried, loop.body);
+    emit_loop(loop.variable, begin, values_.index(loop.end), loop.step, loop.carried, loop.body, loop.kept);
   }
 
   void emit(const plan::If& branch) {

@@ -3,6 +3,7 @@
 #include <mlir/Dialect/LLVMIR/LLVMDialect.h>
 #include <mlir/Dialect/Vector/IR/VectorOps.h>
 
+#include <algorithm>
 #include "lazuli/lowering/mlir/elementwise.h"
 #include "lazuli/lowering/mlir/emit_values.h"
 
@@ -74,6 +75,16 @@ std::vector<mlir::Value> take_apart(Term vector, int count, bool is_signed) {
   }
   scalars.resize(count);
   return scalars;
+}
+
+// LLVM 22 would make a masked store of this unless it is volatile, and that is several times slower on Zen 1
+// to 3 (llvm-project pull request 214187).
+bool blends_with_its_place(const plan::Write& write) {
+  const plan::Expr& value = *write.value;
+  return value.kind == plan::Expr::Kind::kApply && value.op == ir::Op::kSelect && value.width > 1 &&
+         std::ranges::any_of(value.operands, [&](plan::ExprRef operand) {
+           return operand->kind == plan::Expr::Kind::kLoad && operand->index == write.address;
+         });
 }
 
 }  // namespace
@@ -183,8 +194,10 @@ void ValueEmitter::store(const plan::Write& write) {
   }
   const mlir::Value pointer = address(write.buffer, layout.start);
   if (layout.count) {
+    const bool is_volatile =
+        blends_with_its_place(write) && !workspace_.buffers[write.buffer].fits_on_stack();
     make<LLVM::StoreOp>(builder_, resize(builder_, stored, *layout.count, *layout.count, layout.is_reversed),
-                        pointer, alignment);
+                        pointer, alignment, is_volatile);
   } else {
     const mlir::Value mask = finish(lane_mask(*layout.lane));
     make<LLVM::MaskedStoreOp>(builder_, stored, pointer, mask, alignment);

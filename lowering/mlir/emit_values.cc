@@ -112,9 +112,8 @@ ValueEmitter::Placed ValueEmitter::compute_from_index(const plan::Expr& expr) {
   const int bits = expr.width > 1 && plan::fits_32_bits(expr.index) ? 32 : 64;
   const Placed number = index_at(expr.index, expr.width, bits);
   move_to(number.scope);
-  const Term result = expr.kind == Kind::kGuard
-                          ? term(number) >= 0.0
-                          : term(number).resize_integer(8 * byte_width(expr.dtype), true);
+  const Term result = expr.kind == Kind::kGuard ? term(number) >= 0.0
+                                                : term(number).resize_integer(bit_width(expr.dtype), true);
   return {result.value(), number.scope};
 }
 

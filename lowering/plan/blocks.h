@@ -37,6 +37,8 @@ void split_long_reductions(Workspace& workspace, Block& block);
 void order_steps(const Workspace& workspace, Block& block, const BlockInputs& inputs);
 // Lets each update write its base in place, or else copies the least that makes it safe.
 void resolve_seeds(Workspace& workspace, Block& block, const BlockInputs& inputs);
+// Copies the rows and columns that keep a masked map from overwriting its operand.
+void detach_small_reads(Workspace& workspace, Block& block, const BlockInputs& inputs);
 // Joins stages of one shape into one loop body, and then stages that share outer loops into one kernel.
 void group_stages(Workspace& workspace, Block& block);
 // Keeps values that never leave a kernel in scratch, and writes results over operands that die.

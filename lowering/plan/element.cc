@@ -26,6 +26,23 @@ Shape interleave(int64_t rank, const Ints& dims, const Shape& values, const Inde
   return position;
 }
 
+// A position that is compared with one number for the whole stage gives a guard, whose edge can bound loops.
+// Past the position's range, all numbers give the same answer.
+void treat_number_as_position(Exprs& exprs, ExprRef& position, ExprRef& number) {
+  constexpr int64_t kFarthest = int64_t{1} << 60;
+  const auto is_reduction = [](ExprRef expr) { return expr->kind == Expr::Kind::kReduce; };
+  if (position->kind != Expr::Kind::kIndex || position->variables.empty() || !number->variables.empty() ||
+      number->kind == Expr::Kind::kIndex || number->kind == Expr::Kind::kConstant ||
+      number->dtype == kUInt64 || std::ranges::any_of(post_order({&number, 1}), is_reduction))
+    return;
+  const int64_t low = std::max(position->index.lower_bound(), -kFarthest) - 1;
+  const int64_t high = std::min(position->index.upper_bound(), kFarthest) + 1;
+  number = exprs.apply(Op::kMin, {exprs.convert(number, kInt64), exprs.constant(high, kInt64)});
+  number = exprs.apply(Op::kMax, {number, exprs.constant(low, kInt64)});
+  number = exprs.index(exprs.data(number, low, high), kInt64);
+  position = exprs.index(position->index, kInt64);
+}
+
 }  // namespace
 
 bool can_inline(const ir::Node& node) {
@@ -93,6 +110,10 @@ ExprList ElementBuilder::element(const ir::Node& node, const Shape& position) {
   ExprList operands;
   for (const ir::Value& operand : node.operands())
     operands.push_back(read(operand, operand.shape().empty() ? Shape() : position));
+  if (node.op() >= Op::kLt && node.op() <= Op::kGe) {
+    treat_number_as_position(exprs_, operands[0], operands[1]);
+    treat_number_as_position(exprs_, operands[1], operands[0]);
+  }
   return {exprs_.apply(node.op(), std::move(operands), dtype)};
 }
 
@@ -203,18 +224,7 @@ ExprRef ElementBuilder::gather(const ir::Node& node, const Shape& position) {
     const Index window = along[d] < 0 ? 1 : node.type().shape[along[d]];
     source[d] += clamped_index(node.operand(operand++), position, from[d] - window);
   }
-  const ExprRef value = read(node.operand(0), source);
-  // A load stands before the reduction loops that do not move it, so it runs even if they are empty.
-  const auto is_skipped = [&](const Loop& loop) {
-    return loop.extent().lower_bound() < 1 && !value->depends_on(loop.id());
-  };
-  if (product(from).lower_bound() > 0 ||
-      std::ranges::none_of(std::span(loops_).subspan(stage_loops_), is_skipped))
-    return value;
-  return Rewriter(exprs_, [&](ExprRef expr) {
-    if (expr->kind != Expr::Kind::kLoad) return expr;
-    return exprs_.load(expr->buffer(), expr->dtype, expr->index * min(product(from), 1));
-  })(value);
+  return read(node.operand(0), source);
 }
 
 ExprList ElementBuilder::fold_over(const Fold& fold, const Shape& sizes, const ExprList& initial_values,

@@ -179,6 +179,7 @@ Block lower_block(Workspace& workspace, const ir::Graph& graph, BlockInputs inpu
   split_long_reductions(workspace, block);
   order_steps(workspace, block, inputs);
   resolve_seeds(workspace, block, inputs);
+  detach_small_reads(workspace, block, inputs);
   for (Step& step : block.steps) {
     for (Stage& stage : step.stages) split_at_divisions(workspace.exprs, stage);
   }

@@ -41,7 +41,7 @@ bool gathers_rows(const ir::Node& node) {
 
 bool folds_into_index(Op op) {
   return op == Op::kAdd || op == Op::kSub || op == Op::kMul || op == Op::kConvert || op == Op::kSelect ||
-         is_comparison(op);
+         op == Op::kNot || is_comparison(op);
 }
 
 class Chooser : ElementBuilder {
@@ -90,7 +90,11 @@ class Chooser : ElementBuilder {
     if (!can_inline(node)) return;
     if (node.op() == Op::kConstant) own.cost = 0;
     const bool is_elementwise = ir::info(node.op()).kind == ir::OpKind::kElementwise;
-    const auto is_positional = [&](const ir::Value& operand) { return facts(operand).is_positional; };
+    // A position may be compared with any one integer.
+    const auto is_positional = [&](const ir::Value& operand) {
+      return facts(operand).is_positional ||
+             (operand.shape().empty() && is_integer(operand.dtype()) && !node.type().shape.empty());
+    };
     const auto only_reads_reduction = [&](const ir::Value& x) {
       return facts(x).ends_reduction && facts(x).readers == 1 &&
              x.type().element_count() == node.type().element_count();

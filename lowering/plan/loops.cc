@@ -105,26 +105,6 @@ bool merge_pair(Exprs& exprs, Stage& stage, std::span<const Loop> loops) {
   return false;
 }
 
-// Where a guard changes its answer along one loop.
-struct Edge {
-  ExprRef guard;
-  size_t loop;
-  Index position;
-  bool holds_after;
-};
-
-std::optional<Edge> edge_of(const Exprs& exprs, const Stage& stage, ExprRef guard) {
-  if (guard->variables.size() != 1 || !guard->operands.empty()) return std::nullopt;
-  const auto loop = std::ranges::find(stage.loops, guard->variables.front(), &Loop::id);
-  if (loop == stage.loops.end() || loop->ordered || loop->is_tiny()) return std::nullopt;
-  const std::optional<Index> stride = exprs.stride_of(guard->index, loop->id());
-  if (!stride || !stride->is_constant() || *stride == 0) return std::nullopt;
-  const Index rest = guard->index - *stride * loop->variable;
-  const bool rising = stride->constant() > 0;
-  return Edge{guard, static_cast<size_t>(loop - stage.loops.begin()),
-              rising ? ceil_div(-rest, *stride) : floor_div(rest, -*stride) + 1, rising};
-}
-
 // Whether cuts along the other loops have left too little for more code to pay.
 bool is_sliver(const Stage& piece, const Stage& whole, size_t loop) {
   return piece.points() / piece.loops[loop].trips <
@@ -184,6 +164,18 @@ void merge_reduction_loops(Exprs& exprs, Stage& stage) {
   }
 }
 
+std::optional<Edge> edge_of(const Exprs& exprs, std::span<const Loop> loops, ExprRef guard) {
+  if (guard->variables.size() != 1) return std::nullopt;
+  const auto loop = std::ranges::find(loops, guard->variables.front(), &Loop::id);
+  if (loop == loops.end() || loop->ordered || loop->is_tiny()) return std::nullopt;
+  const std::optional<Index> stride = exprs.stride_of(guard->index, loop->id());
+  if (!stride || !stride->is_constant() || *stride == 0) return std::nullopt;
+  const Index rest = guard->index - *stride * loop->variable;
+  const bool rising = stride->constant() > 0;
+  return Edge{guard, static_cast<size_t>(loop - loops.begin()),
+              rising ? ceil_div(-rest, *stride) : floor_div(rest, -*stride) + 1, rising};
+}
+
 std::vector<Stage> partition(Exprs& exprs, const Stage& stage) {
   const size_t most_pieces = 16 + stage.subexpressions(exprs, Kind::kGuard).size();
   std::vector<Stage> pieces;
@@ -195,8 +187,8 @@ std::vector<Stage> partition(Exprs& exprs, const Stage& stage) {
     pending.erase(largest);
     std::optional<Edge> edge;
     for (const ExprRef guard : piece.subexpressions(exprs, Kind::kGuard)) {
-      const std::optional<Edge> other = edge_of(exprs, piece, guard);
-      if (!other || is_sliver(piece, stage, other->loop)) continue;
+      const std::optional<Edge> other = edge_of(exprs, piece.loops, guard);
+      if (!other || !guard->operands.empty() || is_sliver(piece, stage, other->loop)) continue;
       if (!edge || (other->loop == edge->loop && depth_of(piece, *other) > depth_of(piece, *edge)))
         edge = other;
     }

@@ -18,8 +18,18 @@ void merge_reduction_loops(Exprs& exprs, Stage& stage);
 // Makes one loop of loops `first` and `first + 1`, whatever divisions that takes. False if they must stay.
 bool join_loops(Exprs& exprs, Stage& stage, size_t first);
 
-// Cuts the stage into boxes at the edges of its guards, so that these fold away. Each piece has the
-// stage's loops, over a part of their range.
+// Where a guard changes its answer along one loop.
+struct Edge {
+  ExprRef guard;
+  size_t loop;
+  Index position;
+  bool holds_after;
+};
+// Nothing unless the guard depends on just one of the loops, which can be cut.
+std::optional<Edge> edge_of(const Exprs& exprs, std::span<const Loop> loops, ExprRef guard);
+
+// Cuts the stage into boxes at those edges of its guards that no data moves, so that they fold away. Each
+// piece has the stage's loops, over a part of their range.
 std::vector<Stage> partition(Exprs& exprs, const Stage& stage);
 
 // Whether the bounds of another loop depend on this one, so that it must advance one step at a time.

@@ -27,6 +27,7 @@ struct For {
   int64_t step = 1;
   std::vector<Carried> carried;
   Statements body;
+  std::vector<BufferId> kept;  // Their loads stay inside.
 };
 
 struct If {
@@ -60,7 +61,7 @@ struct Statement : std::variant<For, If, Store, Prefetch, SortRow> {
 };
 
 // Independent tasks. An expression may be computed anywhere that its variables and registers are known,
-// except that a load stays inside each If, and each loop that stores to its buffer.
+// except that a load stays inside each If, and each loop that stores to its buffer or keeps it.
 struct Kernel {
   Index task;  // A variable.
   Index tasks;

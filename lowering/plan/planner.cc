@@ -73,19 +73,20 @@ class Scheduler {
     step.number = static_cast<int>(found->second);
 
     ++plan_.info.kernel_count;
+    const Ints& first_origins = is_new ? listing.origins : uses_[step.number].origins;
+    for (size_t i = 0; i < listing.arguments.size(); ++i)
+      step.arguments.push_back({listing.arguments[i], listing.origins[i] - first_origins[i]});
     if (is_new) {
-      kernel.arguments = listing.arguments;
+      kernel.arguments = std::move(listing.arguments);
       kernel.symbols = std::move(listing.symbols);
       kernel.size = listing.size;
       lay_out_scratch(kernel, listing.scratch);
       plan_.kernels.push_back(std::move(kernel));
-      uses_.push_back({.origins = listing.origins});
+      uses_.push_back({.origins = std::move(listing.origins)});
     }
     Uses& uses = uses_[step.number];
     ++uses.calls;
     uses.loop_depth = std::max(uses.loop_depth, loop_depth);
-    for (size_t i = 0; i < listing.arguments.size(); ++i)
-      step.arguments.push_back({listing.arguments[i], listing.origins[i] - uses.origins[i]});
   }
 
   void lay_out_scratch(Kernel& kernel, std::span<const BufferId> buffers) {

@@ -150,6 +150,7 @@ class KernelPrinter {
     StrAppend(&header, " .. ", text(loop.end), loop.step == 1 ? "" : StrCat(" by ", loop.step));
     if (!inside.empty()) StrAppend(&header, " with ", names(inside));
     if (!inside.empty()) StrAppend(&header, " = ", names(initial));
+    for (const BufferId buffer : loop.kept) StrAppend(&header, ", keeping ", buffer_name(buffer));
     line(header);
     listing.size += 8;
     print(loop.body);

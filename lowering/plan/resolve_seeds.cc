@@ -63,13 +63,10 @@ void compute_first(Workspace& workspace, Stage& stage, BufferId base, std::vecto
   absl::flat_hash_set<ExprRef> done;
   for (const ExprRef root : stage.roots(exprs)) {
     if (!reads(root, base) || !done.insert(root).second) continue;
-    Stage first{.loops = loops_of(root, stage.loops)};
-    for (Loop& loop : first.loops) loop.ordered = false;
-    const BufferId buffer =
-        workspace.new_buffer(root->dtype, extent_of(first.loops), "an update reads what it overwrites");
-    first.writes.push_back({buffer, flatten(first.loops), root});
-    rewriter.replace(root, workspace.load(buffer, flatten(first.loops)));
-    steps.emplace_back(kernel_step(std::move(first))).bytes_copied = workspace.buffers[buffer].bytes();
+    const ExprRef stored = store_first(workspace, root, loops_of(root, stage.loops),
+                                       "an update reads what it overwrites", steps);
+    rewriter.replace(root, stored);
+    steps.back().bytes_copied = workspace.buffers[stored->buffer()].bytes();
   }
   stage.rewrite(rewriter);
 }

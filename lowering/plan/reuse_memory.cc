@@ -3,6 +3,7 @@
 
 #include "lazuli/ir/lists.h"
 #include "lazuli/lowering/plan/blocks.h"
+#include "lazuli/lowering/plan/masked_ranges.h"
 #include "lazuli/lowering/plan/slabs.h"
 #include "lazuli/lowering/plan/tuning.h"
 
@@ -42,7 +43,7 @@ class OperandReuse {
         BufferInfo& written = workspace_.buffers[write.buffer];
         const auto last = last_read_.find(write.buffer);
         if (last != last_read_.end() && last->second == place) written.home = Home::kScratch;
-        for (const BufferId buffer : candidates(kernel.stages[i], write.buffer)) {
+        for (const BufferId buffer : candidates(kernel.stages[i], write)) {
           if (last_read_.at(buffer) != place || !fits(written, buffer)) continue;
           if (!reads_precede_write(workspace_, kernel, i, write, buffer) || !taken_.insert(buffer).second)
             continue;
@@ -61,17 +62,21 @@ class OperandReuse {
            (old.home == Home::kScratch) == (written.home == Home::kScratch);
   }
 
-  // The buffers that the stage reads, the one that `written` should replace first.
-  std::vector<BufferId> candidates(const Stage& stage, BufferId written) const {
-    const size_t result = ir::position_of(block_.results, written);
+  // The buffers that the stage reads, the one that `write` should replace first.
+  std::vector<BufferId> candidates(const Stage& stage, const Write& write) const {
+    const size_t result = ir::position_of(block_.results, write.buffer);
+    const BufferId kept = buffer_kept_by_mask(workspace_.exprs, stage, write);
     const BufferId replaced = result < inputs_.replaced.size() ? inputs_.replaced[result] : -1;
     std::vector<BufferId> buffers;
     for (const ExprRef load : stage.subexpressions(workspace_.exprs, Expr::Kind::kLoad)) {
       const BufferId buffer = load->buffer();
       const BufferId owner = workspace_.owner(buffer);
       const bool is_unclaimed = replaced < 0 && owner >= inputs_.first_local;
-      if (owner == replaced) buffers.insert(buffers.begin(), buffer);
-      if (owner != replaced && (is_unclaimed || !inputs_.is_loop_body)) buffers.push_back(buffer);
+      if (owner == replaced || (replaced < 0 && buffer == kept)) {
+        buffers.insert(buffers.begin(), buffer);
+      } else if (is_unclaimed || !inputs_.is_loop_body) {
+        buffers.push_back(buffer);
+      }
     }
     return buffers;
   }

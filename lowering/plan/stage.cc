@@ -144,6 +144,15 @@ Step copy_step(Workspace& workspace, BufferId from, BufferId to) {
   return step;
 }
 
+ExprRef store_first(Workspace& workspace, ExprRef value, std::vector<Loop> loops, std::string reason,
+                    std::vector<Step>& steps) {
+  for (Loop& loop : loops) loop.ordered = false;
+  const BufferId buffer = workspace.new_buffer(value->dtype, extent_of(loops), std::move(reason));
+  const Index address = flatten(loops);
+  steps.push_back(kernel_step({.loops = std::move(loops), .writes = {{buffer, address, value}}}));
+  return workspace.load(buffer, address);
+}
+
 void prepend_steps(Block& block, absl::FunctionRef<void(Step&, std::vector<Step>&)> change) {
   std::vector<Step> steps;
   for (Step& step : block.steps) {

@@ -158,6 +158,10 @@ std::vector<Loop> loops_of(ExprRef expr, std::vector<Loop> loops);
 Step kernel_step(Stage stage);
 Step copy_step(Workspace& workspace, BufferId from, BufferId to);
 
+// Appends a step that stores `value` at each point of `loops`, and returns what loads it from there.
+ExprRef store_first(Workspace& workspace, ExprRef value, std::vector<Loop> loops, std::string reason,
+                    std::vector<Step>& steps);
+
 // Offers each kernel to `change`, which may also append steps to run before it.
 void prepend_steps(Block& block, absl::FunctionRef<void(Step& kernel, std::vector<Step>& steps)> change);
 

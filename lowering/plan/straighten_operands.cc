@@ -36,13 +36,10 @@ void straighten(Workspace& workspace, Stage& stage, std::vector<Step>& steps) {
       continue;
     for (const ExprRef load : loads) {
       if (load->depends_on(stage.loops.back().id()) || !is_crooked(exprs, load, reduction, loads)) continue;
-      Stage copy{.loops = loops_of(load, ir::concatenated(stage.loops, reduction->loops))};
-      if (copy.points() > estimate(workspace.buffers[load->number].elements)) continue;
-      const BufferId buffer =
-          workspace.new_buffer(load->dtype, extent_of(copy.loops), "an operand, transposed");
-      copy.writes = {{buffer, flatten(copy.loops), load}};
-      stage.rewrite(Rewriter(exprs).replace(load, workspace.load(buffer, flatten(copy.loops))));
-      steps.push_back(kernel_step(std::move(copy)));
+      const std::vector<Loop> loops = loops_of(load, ir::concatenated(stage.loops, reduction->loops));
+      if (trips_of(loops) > estimate(workspace.buffers[load->number].elements)) continue;
+      const ExprRef copy = store_first(workspace, load, loops, "an operand, transposed", steps);
+      stage.rewrite(Rewriter(exprs).replace(load, copy));
     }
   }
   merge_reduction_loops(exprs, stage);

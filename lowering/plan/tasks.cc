@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
+#include "lazuli/ir/lists.h"
 #include "lazuli/lowering/plan/cache_blocks.h"
 #include "lazuli/lowering/plan/cuts.h"
+#include "lazuli/lowering/plan/early_loads.h"
 #include "lazuli/lowering/plan/loops.h"
 #include "lazuli/lowering/plan/masked_columns.h"
+#include "lazuli/lowering/plan/masked_ranges.h"
 #include "lazuli/lowering/plan/prefetch.h"
 #include "lazuli/lowering/plan/schedule.h"
 #include "lazuli/lowering/plan/small_stage.h"
@@ -18,13 +21,20 @@ namespace {
 
 // A stage's pieces, the largest first. It stays whole, with its guards, if that is nearly as fast: each piece
 // is more code, and another walk over the same rows.
-std::vector<Stage> pieces_of(Workspace& workspace, const Stage& stage) {
+std::vector<Stage> static_pieces_of(Workspace& workspace, const Stage& stage) {
   std::vector<Stage> pieces = partition(workspace.exprs, stage);
   std::ranges::stable_sort(pieces, std::greater(), &Stage::points);
   if (pieces.size() < 2 || pieces.size() > tuning::kMostComparedPieces) return pieces;
   double cycles = 0;
   for (const Stage& piece : pieces) cycles += choose_schedule(workspace, piece).cycles;
   if (choose_schedule(workspace, stage).cycles <= tuning::kAffordableGuards * cycles) return {stage};
+  return pieces;
+}
+
+std::vector<Stage> pieces_of(Workspace& workspace, const Stage& stage) {
+  std::vector<Stage> pieces;
+  for (Stage& piece : static_pieces_of(workspace, stage))
+    std::ranges::move(skip_masked_ranges(workspace, std::move(piece)), std::back_inserter(pieces));
   return pieces;
 }
 
@@ -64,6 +74,23 @@ Index cycles_at_run_time(const Exprs& exprs, const Stage& stage, double cycles) 
 
 bool is_worth_threads(const Index& cycles) {
   return static_cast<double>(cycles.upper_bound()) >= tuning::kCyclesWorthThreads;
+}
+
+// A range that data narrows is split differently at each turn of a loop, so its rows would keep changing
+// cores. That costs more than threads gain, as long as one core's cache holds them.
+bool stays_on_one_core(const Workspace& workspace, const Step& step, const Stage& piece) {
+  std::vector<Loop> loops = piece.loops;
+  for (const ExprRef reduction : piece.subexpressions(workspace.exprs, Expr::Kind::kReduce))
+    loops = ir::concatenated(loops, reduction->loops);
+  const auto is_fixed = [&](const Loop& loop) { return workspace.exprs.data_in(loop.extent()).empty(); };
+  if (std::ranges::all_of(loops, is_fixed)) return false;
+  absl::flat_hash_set<BufferId> owners;
+  int64_t room = workspace.target.l2_bytes;
+  for (const BufferId buffer : ir::concatenated(step.reads(workspace.exprs), step.writes())) {
+    if (room >= 0 && owners.insert(workspace.owner(buffer)).second)
+      room -= workspace.buffers[buffer].bytes().upper_bound();
+  }
+  return room >= 0;
 }
 
 class TaskBuilder {
@@ -168,8 +195,9 @@ class TaskBuilder {
   Kernel kernel_;
 };
 
-Kernel lower_single_stage(Workspace& workspace, Stage stage) {
+Kernel lower_single_stage(Workspace& workspace, const Step& step) {
   Exprs& exprs = workspace.exprs;
+  Stage stage = step.stages.front();
   merge_loops(exprs, stage, 0);
   if (std::optional<Kernel> kernel = lower_small_stage(workspace, stage)) return *std::move(kernel);
   join_panel_rows(workspace, stage, 0);
@@ -179,7 +207,7 @@ Kernel lower_single_stage(Workspace& workspace, Stage stage) {
   const double estimated_cycles = schedule.cycles * stage.points() / pieces.front().points();
   const Index cycles = cycles_at_run_time(exprs, stage, estimated_cycles);
   std::vector<Cut> cuts;
-  if (is_worth_threads(cycles)) {
+  if (is_worth_threads(cycles) && !stays_on_one_core(workspace, step, pieces.front())) {
     if (std::optional<Kernel> kernel = scatter_by_owner(workspace, stage)) {
       kernel->cycles = cycles;
       return *std::move(kernel);
@@ -207,17 +235,21 @@ Kernel lower_slabs(Workspace& workspace, const Step& step) {
     return kernel;
   }
   Index cycles = 0;
+  bool is_serial = false;
   for (Stage stage : step.stages) {
     merge_loops(workspace.exprs, stage, step.shared_loops);
     join_panel_rows(workspace, stage, step.shared_loops);
     for (const Stage& whole : pieces_of(workspace, stage)) {
+      is_serial = is_serial || stays_on_one_core(workspace, step, whole);
       const Stage piece = builder.restrict(whole);
       const Schedule schedule = choose_schedule(workspace, piece);
       builder.add(piece, schedule);
       cycles += cycles_at_run_time(workspace.exprs, whole, schedule.cycles * whole.points() / piece.points());
     }
   }
-  return builder.finish(cycles);
+  Kernel kernel = builder.finish(cycles);
+  kernel.is_parallel = kernel.is_parallel && !is_serial;
+  return kernel;
 }
 
 Kernel lower_sort(Workspace& workspace, const Step& step) {
@@ -238,9 +270,10 @@ Kernel lower_sort(Workspace& workspace, const Step& step) {
 
 Kernel lower_step(Workspace& workspace, const Step& step) {
   if (step.kind == Step::Kind::kSort) return lower_sort(workspace, step);
-  Kernel kernel = step.stages.size() == 1 ? lower_single_stage(workspace, step.stages.front())
-                                          : lower_slabs(workspace, step);
+  Kernel kernel =
+      step.stages.size() == 1 ? lower_single_stage(workspace, step) : lower_slabs(workspace, step);
   prefetch_indexed_rows(workspace, kernel.body);
+  keep_unsafe_loads_in_loops(workspace, kernel.body);
   return kernel;
 }
 

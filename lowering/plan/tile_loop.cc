@@ -22,9 +22,8 @@ class Tiler {
     if (surely_less_equal(extent, 0)) return;
     const bool has_full_blocks = loop.last_block && static_cast<int64_t>(loop.trips) % size == 0;
     std::optional<int64_t> rest;
-    if (extent.is_constant()) rest = extent.constant() % size;
     if (has_full_blocks) rest = *loop.last_block % size;
-    if (exact_quotient(extent, size)) rest = 0;
+    if (const Index remainder = mod(extent, size); remainder.is_constant()) rest = remainder.constant();
 
     if (remainder_ == Remainder::kRepeat && rest != 0) {
       return repeat(loop.begin, loop.end, size, [&](const Index& at) {
@@ -35,15 +34,23 @@ class Tiler {
     }
     repeat(loop.begin, loop.end - (size - 1), size, [&](const Index& at) { return constant_turn(at, size); });
     if (rest == 0) return;
-    const Index covered = loop.begin + floor_div(max(extent, 0), size) * size;
-    if (rest)
-      return repeat(covered, loop.end, size, [&](const Index& at) { return constant_turn(at, *rest); });
+    const auto covered_by = [&](int step) { return loop.begin + floor_div(max(extent, 0), step) * step; };
+    const auto finish = [&](int step, int64_t length) {
+      repeat(covered_by(step), loop.end, step, [&](const Index& at) { return constant_turn(at, length); });
+    };
+    if (rest) return finish(size, *rest);
     // Single registers, so that a masked access stays one instruction.
     const int width = narrowest();
-    repeat(covered, loop.end, width, [&](const Index& at) {
-      const Index count = exact_quotient(extent, width) ? width : min(loop.end - at, width);
-      return Turn{at, at + count, {width == 1 ? at : at + lanes(width, count)}};
-    });
+    const Index odd = mod(extent, width);
+    if (!odd.is_constant()) {
+      return repeat(covered_by(size), loop.end, width, [&](const Index& at) {
+        const Index count = min(loop.end - at, width);
+        return Turn{at, at + count, {at + lanes(width, count)}};
+      });
+    }
+    repeat(covered_by(size), loop.end - odd, width,
+           [&](const Index& at) { return constant_turn(at, width); });
+    if (odd != 0) finish(width, odd.constant());
   }
 
  private:

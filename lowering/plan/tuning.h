@@ -40,6 +40,9 @@ inline constexpr int64_t kMostInlinedCode = 2000;
 inline constexpr double kAffordableGuards = 1.1;
 inline constexpr size_t kMostComparedPieces = 32;
 inline constexpr double kSliver = 1.0 / 32;  // A piece this thin keeps its other guards.
+// A run-time mask narrows loops from this length on; the last of a stage in steps of some columns.
+inline constexpr double kShortestNarrowedLoop = 24;
+inline constexpr int64_t kNarrowedColumnUnit = 16;
 
 // Prices, in cycles, on a core that starts two or three vector instructions in each.
 

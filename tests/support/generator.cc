@@ -160,7 +160,8 @@ Items Generator::apply_random_op(const Item& x) {
       &G::sliced,     &G::windowed, &G::expanded,     &G::reordered,     &G::reordered, &G::reshaped,
       &G::reshaped,   &G::padded,   &G::concatenated, &G::sliding,       &G::indexed,   &G::indexed,
       &G::indexed,    &G::reduced,  &G::reduced,      &G::reduced,       &G::scanned,   &G::contracted,
-      &G::contracted, &G::sorted,   &G::looped,       &G::branched,      &G::checked};
+      &G::contracted, &G::sorted,   &G::looped,       &G::branched,      &G::checked,   &G::masked,
+      &G::masked};
   Items results = (this->*dice_.one_of(kOps))(x);
   return is_usable(results) ? results : Items();
 }

@@ -79,6 +79,7 @@ class Generator {
   Items unary(const Item& x);
   Items binary(const Item& x);
   Items ternary(const Item& x);
+  Items masked(const Item& x);
   Items conversion(const Item& x);
   Items math_function(const Item& x);
   Items strided(const Item& x);
@@ -99,6 +100,7 @@ class Generator {
   Items branched(const Item& x);
   Items checked(const Item& x);
 
+  ir::Handle position_mask(const ir::Shape& shape);
   Item updated(const Item& x, const ir::Shape& shape, absl::FunctionRef<ir::Handle(const ir::Handle&)> write);
   Items scattered(const Item& x, const ir::Handles& indices, const Ints& dims, const Ints& along);
   ir::Combiner random_combiner(DType dtype);

@@ -46,6 +46,34 @@ Items Generator::ternary(const Item& x) {
   return {{select(condition, x.handle, y.handle), std::max(x.bound, y.bound)}};
 }
 
+// Compares the positions along one dim with a number that is known only at run time.
+Handle Generator::position_mask(const Shape& shape) {
+  const int64_t dim = dice_.below(std::ssize(shape));
+  const Handle number = index_into(shape[dim], {});
+  const DType dtype = dice_.one_of<DType>({kInt32, kInt64, number.dtype()});
+  Handle position = builder_.iota({dtype, shape}, dim);
+  if (dice_.one_in(4)) position = dice_.one_in(2) ? position * 3 : 40 - position;
+  std::vector<Operand> operands = {position, convert(number, dtype)};
+  if (dice_.one_in(2)) std::swap(operands[0], operands[1]);
+  return elementwise(dice_.one_of(ops_between(Op::kLt, Op::kGe, dtype)), operands);
+}
+
+// Changes a part of x, or reduces one.
+Items Generator::masked(const Item& x) {
+  if (x.rank() == 0) return {};
+  Handle mask = position_mask(x.shape());
+  if (dice_.one_in(2)) mask = mask & position_mask(x.shape());
+  if (dice_.one_in(3)) {
+    const Item terms = summable(x, static_cast<double>(largest(product(x.shape()))));
+    return reduced({select(mask, terms.handle, 0), terms.bound});
+  }
+  Item other = value_of(x.handle.type());
+  const int64_t dim = dice_.below(x.rank());
+  if (dice_.one_in(2) && x.shape()[dim].lower_bound() > 0)
+    other = {maximum(other.handle, slice_in_dim(x.handle, dim, 0, 1)), std::max(x.bound, other.bound)};
+  return {{select(mask, other.handle, x.handle), std::max(x.bound, other.bound)}};
+}
+
 Items Generator::conversion(const Item& x) {
   const DType dtype = random_dtype();
   // The bits of a NaN or of a zero are not fixed, so no float is bitcast.

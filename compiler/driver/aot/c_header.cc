@@ -42,7 +42,7 @@ std::string c_type(DType dtype) {
   if (dtype == kBool) return "bool";
   if (dtype == kFloat32) return "float";
   if (dtype == kFloat64) return "double";
-  return absl::StrFormat("%sint%d_t", is_signed(dtype) ? "" : "u", 8 * byte_width(dtype));
+  return absl::StrFormat("%sint%d_t", is_signed(dtype) ? "" : "u", bit_width(dtype));
 }
 
 class HeaderWriter {

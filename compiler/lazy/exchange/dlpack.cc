@@ -17,7 +17,7 @@ DLDataType dlpack_type_of(DType dtype) {
   if (dtype == kBool) code = kDLBool;
   if (dtype == kBFloat16) code = kDLBfloat;
   if (is_integer(dtype)) code = is_signed(dtype) ? kDLInt : kDLUInt;
-  return {.code = code, .bits = static_cast<uint8_t>(8 * byte_width(dtype)), .lanes = 1};
+  return {.code = code, .bits = static_cast<uint8_t>(bit_width(dtype)), .lanes = 1};
 }
 
 DType dtype_for(const char* op, DLDataType type) {

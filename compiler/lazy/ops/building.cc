@@ -39,17 +39,6 @@ Ints dim_list(DimSet dims, int64_t rank) {
 
 ir::Dim count_along(const Handle& x, const Ints& dims) { return ir::product(ir::picked(x.shape(), dims)); }
 
-Handle with_kept_dims(const Handle& reduced, const Handle& x, const Ints& dims) {
-  if (!x.valid()) return x;
-  ir::Shape shape = x.shape();
-  for (const int64_t dim : dims) shape[dim] = 1;
-  return ir::reshape(reduced, std::move(shape));
-}
-
-Handle reduce_keeping(const Handle& x, const Ints& dims, Combiner combiner) {
-  return dims.empty() ? x : with_kept_dims(ir::reduce(x, dims, combiner), x, dims);
-}
-
 Handle mean_keeping(const Handle& x, const Ints& dims) {
   if (!x.valid()) return x;
   return reduce_keeping(x, dims, Combiner::kAdd) / x.builder().size_as(count_along(x, dims), x.dtype());

@@ -14,12 +14,13 @@ using ir::dim_range;
 using ir::Handle;
 using ir::Handles;
 using ir::position_dtype;
+using ir::reduce_keeping;
+using ir::widened;
+using ir::with_kept_dims;
 
 inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
 inline constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
-// x in its math_dtype.
-inline Handle widened(const Handle& x) { return ir::convert(x, math_dtype(x.dtype())); }
 // x with the shape [1] if it has rank 0.
 inline Handle at_least_1d(const Handle& x) { return x.rank() == 0 ? ir::reshape(x, {1}) : x; }
 inline Handle is_nan(const Handle& x) { return ir::ne(x, x); }
@@ -36,9 +37,6 @@ Handle positions(ir::Builder& builder, const ir::Shape& shape, int64_t dim);
 Ints dim_list(DimSet dims, int64_t rank);
 // The product of these dims of x.
 ir::Dim count_along(const Handle& x, const Ints& dims);
-// Gives a reduction of x over `dims` those dims back, with size 1.
-Handle with_kept_dims(const Handle& reduced, const Handle& x, const Ints& dims);
-Handle reduce_keeping(const Handle& x, const Ints& dims, Combiner combiner);
 Handle mean_keeping(const Handle& x, const Ints& dims);
 
 // x, unless some element of `failed` is true: then the evaluation fails with the op's name and `reason`.

@@ -30,7 +30,7 @@ Handle build_basis(const Inputs& in) {
   const Handle& a = in.operands[0];
   const ir::QrFactors factors = ir::qr(a);
   if (in.attributes[0] == 0) return ir::with_basis_gradient(ir::householder_product(factors), a);
-  const ir::Dim& height = ir::matrices::row_count(a);
+  const ir::Dim height = ir::matrices::row_count(a);
   return without_gradient(
       in, ir::householder_product({ir::matrices::padded_to(factors.packed, height, height), factors.scales}));
 }

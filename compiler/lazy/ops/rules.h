@@ -15,8 +15,6 @@ DType common_dtype(const char* op, ArrayRef<Operand> operands);
 constexpr DType float_or_default(DType dtype) { return is_float(dtype) ? dtype : kFloat32; }
 // What sums and products accumulate in by default.
 constexpr DType float_or_int64(DType dtype) { return is_float(dtype) ? dtype : kInt64; }
-// f16 and bf16 compute in f32, and round once at the end.
-constexpr DType math_dtype(DType dtype) { return is_half(dtype) ? kFloat32 : dtype; }
 // The dtype of a tensor that is made from this number.
 constexpr DType default_dtype(DType scalar_dtype) {
   return scalar_dtype == kBool ? kBool : is_float(scalar_dtype) ? kFloat32 : kInt64;

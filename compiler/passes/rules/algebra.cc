@@ -2,6 +2,7 @@
 #include <limits>
 
 #include "lazuli/compiler/passes/rules/rules.h"
+#include "lazuli/ir/library/elements.h"
 
 namespace lazuli::passes {
 
@@ -177,8 +178,7 @@ Handles expand_power(const Match& match) {
   if (exponent->to_double() == 0 && !match.facts().can_fail(base.value())) {
     return {match.builder().full(1, match.type())};
   }
-  const std::optional<Handle> power =
-      simple_power(is_half(dtype) ? convert(base, kFloat32) : base, exponent->to_double());
+  const std::optional<Handle> power = simple_power(widened(base), exponent->to_double());
   return power ? Handles{convert(*power, dtype)} : Handles();
 }
 

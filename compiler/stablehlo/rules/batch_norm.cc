@@ -1,5 +1,6 @@
 // Batch normalization, which PyTorch/XLA exports as ops of its own.
 #include "lazuli/compiler/stablehlo/rule.h"
+#include "lazuli/ir/library/elements.h"
 #include "lazuli/ir/lists.h"
 
 namespace lazuli::stablehlo {
@@ -23,7 +24,7 @@ class Features {
 
   // Divides a sum in f32 at least, since a count may overflow f16.
   Handle mean(const Handle& x) const {
-    const Handle wide = is_half(x.dtype()) ? convert(x, kFloat32) : x;
+    const Handle wide = widened(x);
     const Handle count = x.builder().size(ir::product(ir::without_dims(shape_, {dim_})));
     return convert(sum(wide) / convert(count, wide.dtype()), x.dtype());
   }

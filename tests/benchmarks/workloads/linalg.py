@@ -77,3 +77,67 @@ def _(a: Array, b: Array) -> Outputs:
 @solve_many.in_torch
 def _(a: Array, b: Array) -> Outputs:
     return (torch.linalg.solve(a, b),)
+
+
+@workload(m=400, n=200)
+def qr(r: Inputs, m: int, n: int) -> Arrays:
+    return [r.normal(m, n)]
+
+
+@qr.in_jax
+def _(a: Array) -> Outputs:
+    return tuple(jnp.linalg.qr(a))
+
+
+@qr.in_torch
+def _(a: Array) -> Outputs:
+    return tuple(torch.linalg.qr(a))
+
+
+# Vectors have either sign, so the next workloads give a product of them.
+@workload(n=256)
+def eigh(r: Inputs, n: int) -> Arrays:
+    return [_positive_definite(r, n)]
+
+
+@workload(n=800)
+def large_eigh(r: Inputs, n: int) -> Arrays:
+    return [_positive_definite(r, n)]
+
+
+@workload(batch=1000)
+def small_eighs(r: Inputs, batch: int) -> Arrays:
+    return [_positive_definite(r, 3, batch)]
+
+
+@eigh.in_jax
+@large_eigh.in_jax
+@small_eighs.in_jax
+def _(a: Array) -> Outputs:
+    values, vectors = jnp.linalg.eigh(a)
+    return values, vectors * values[..., None, :] @ vectors.mT
+
+
+@eigh.in_torch
+@large_eigh.in_torch
+@small_eighs.in_torch
+def _(a: Array) -> Outputs:
+    values, vectors = torch.linalg.eigh(a)
+    return values, vectors * values[..., None, :] @ vectors.mT
+
+
+@workload(m=300, n=200)
+def svd(r: Inputs, m: int, n: int) -> Arrays:
+    return [r.normal(m, n)]
+
+
+@svd.in_jax
+def _(a: Array) -> Outputs:
+    left, values, right = jnp.linalg.svd(a, full_matrices=False)
+    return values, left @ right
+
+
+@svd.in_torch
+def _(a: Array) -> Outputs:
+    left, values, right = torch.linalg.svd(a, full_matrices=False)
+    return values, left @ right

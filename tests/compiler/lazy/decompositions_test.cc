@@ -39,6 +39,12 @@ TEST(DecompositionTest, EighReadsOneTriangleAndSortsTheValues) {
   EXPECT_THAT(a.matmul(vectors), agrees_with(vectors * values.unsqueeze(1)));
 }
 
+TEST(DecompositionTest, TheLargestElementOfAVectorIsPositive) {
+  const Tensor a = floats({{41, -12}, {-12, 34}});
+  EXPECT_THAT(std::get<1>(linalg_eigh(a)), is_floats({{0.6, 0.8}, {0.8, -0.6}}));
+  EXPECT_THAT(std::get<2>(linalg_svd(-a)), is_floats({{0.8, -0.6}, {0.6, 0.8}}));
+}
+
 TEST(DecompositionTest, SvdCompletesTheBasisOfADeficientMatrix) {
   const Tensor a = stack({uneven_doubles({4, 7}), ones({4, 7}, kFloat64), zeros({4, 7}, kFloat64)});
   const auto [u, s, vh] = linalg_svd(a);
@@ -46,6 +52,44 @@ TEST(DecompositionTest, SvdCompletesTheBasisOfADeficientMatrix) {
   EXPECT_THAT(vh, has_orthonormal_columns());
   EXPECT_THAT((u * s.unsqueeze(1)).matmul(vh.narrow(1, 0, 4)), agrees_with(a));
   EXPECT_THAT(s[1], is(kFloat64, {std::sqrt(28), 0, 0, 0}));
+}
+
+// 70 rows are more than two blocks.
+TEST(DecompositionTest, LargeMatricesOfEveryKindOfSpectrum) {
+  const Tensor u = std::get<0>(linalg_qr(uneven_doubles({70, 70}) + eye(70, kFloat64)));
+  const Tensor v = std::get<0>(linalg_qr(uneven_doubles({75, 70})));
+  EXPECT_THAT(v, has_orthonormal_columns());
+  const Tensor i = arange(70, kFloat64);
+  const Tensor spectra = stack(
+      {1 - i / 70, pow(0.6, i), (i < 9).to(kFloat64), 1 - i * 1e-14, where(i < 30, 1, (200 - i) * 1e-12)});
+  const Tensor symmetric = (u * spectra.unsqueeze(1)).matmul(u.t());
+  const auto [values, vectors] = linalg_eigh(symmetric);
+  EXPECT_THAT(values, agrees_with(spectra.flip(1)));
+  EXPECT_THAT(vectors, has_orthonormal_columns());
+  EXPECT_THAT(symmetric.matmul(vectors), agrees_with(vectors * values.unsqueeze(1)));
+
+  const Tensor tall = (v * spectra.unsqueeze(1)).matmul(u.t());
+  const auto [left, singular, right] = linalg_svd(tall);
+  EXPECT_THAT(singular, agrees_with(spectra));
+  EXPECT_THAT(left, has_orthonormal_columns());
+  EXPECT_THAT(right, has_orthonormal_columns());
+  EXPECT_THAT((left.narrow(2, 0, 70) * singular.unsqueeze(1)).matmul(right), agrees_with(tall));
+}
+
+TEST(DecompositionTest, EachMatrixOfABatchIsOnItsOwn) {
+  const Tensor a = uneven_doubles({5, 5});
+  const auto beside = [&](const Tensor& other) { return linalg_svd(stack({a, other})); };
+  const auto [u, s, vh] = beside(a * kNan);
+  EXPECT_TRUE(s[1].isnan().all().item<bool>());
+  EXPECT_TRUE(u[0].equal(std::get<0>(beside(a.t().exp()))[0]));
+  EXPECT_THAT((u[0] * s[0]).matmul(vh[0]), agrees_with(a));
+}
+
+TEST(DecompositionTest, MatricesOfOneElementOrNone) {
+  EXPECT_THAT(linalg_eigvalsh(floats({{-3}}).view({1, 1})), is_floats({-3}));
+  EXPECT_THAT(linalg_svdvals(floats({{-3}}).view({1, 1})), is_floats({3}));
+  EXPECT_EQ(std::get<1>(linalg_eigh(zeros({0, 0}))).sum().item<float>(), 0);
+  EXPECT_EQ(std::get<0>(linalg_svd(zeros({3, 0}))).trace().item<float>(), 3);
 }
 
 TEST(DecompositionTest, SquaresOfHugeElementsDoNotOverflow) {

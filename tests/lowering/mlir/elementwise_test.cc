@@ -31,7 +31,7 @@ Scalars special_values(DType dtype) {
   Scalars values = {Scalar::lowest(dtype), Scalar::highest(dtype), from_any_bits(dtype, 1),
                     from_any_bits(dtype, ~uint64_t{0}),
                     from_any_bits(dtype, Scalar::highest(dtype).bits() - 1)};
-  const double width = 8 * byte_width(dtype);
+  const double width = bit_width(dtype);
   for (const double value : {0.0, 0.5, 1.0, 2.0, 2.5, 3.0, width - 1, width, std::nan("")}) {
     values.push_back(Scalar(value).to(dtype));
     values.push_back(Scalar(-value).to(dtype));

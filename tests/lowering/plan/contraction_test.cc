@@ -90,6 +90,9 @@ TEST(ContractionTest, AttentionSkipsTheColumnsThatAnIndexMaskRulesOut) {
            kCausalMask,
            "%hidden = lt %i, %j  %zero = constant f32[] 0"
            "  %bias = select %hidden, -inf, %zero  %masked = add %scores, %bias",
+           // The queries start at a run-time position, as with a cache of keys.
+           "%start = parameter i32[]  %seen = le %j, %start"
+           "  %masked = select %seen, %scores, -inf",
            // A sliding window.
            "%past = ge %i, %j  %far = sub %i, 30  %near = gt %j, %far  %seen = and %past, %near"
            "  %masked = select %seen, %scores, -inf",
