@@ -47,22 +47,23 @@ Tensor gumbel_softmax(const Tensor& logits, const GumbelSoftmaxFuncOptions& opti
 Tensor embedding(const Tensor& index, const Tensor& weight, const EmbeddingFuncOptions& options = {});
 Tensor embedding_bag(const Tensor& index, const Tensor& weight, const EmbeddingBagFuncOptions& options = {});
 
-Tensor mse_loss(const Tensor& x, const Tensor& target, const LossOptions& options = {});
-Tensor l1_loss(const Tensor& x, const Tensor& target, const LossOptions& options = {});
-Tensor smooth_l1_loss(const Tensor& x, const Tensor& target, const LossOptions& options = {});
-Tensor huber_loss(const Tensor& x, const Tensor& target, const LossOptions& options = {});
-Tensor kl_div(const Tensor& x, const Tensor& target, const LossOptions& options = {});
-Tensor binary_cross_entropy(const Tensor& x, const Tensor& target, const LossOptions& options = {});
+Tensor mse_loss(const Tensor& x, const Tensor& target, const MSELossFuncOptions& options = {});
+Tensor l1_loss(const Tensor& x, const Tensor& target, const L1LossFuncOptions& options = {});
+Tensor smooth_l1_loss(const Tensor& x, const Tensor& target, const SmoothL1LossFuncOptions& options = {});
+Tensor huber_loss(const Tensor& x, const Tensor& target, const HuberLossFuncOptions& options = {});
+Tensor kl_div(const Tensor& x, const Tensor& target, const KLDivFuncOptions& options = {});
+Tensor binary_cross_entropy(const Tensor& x, const Tensor& target,
+                            const BinaryCrossEntropyFuncOptions& options = {});
 Tensor binary_cross_entropy_with_logits(const Tensor& x, const Tensor& target,
-                                        const LossOptions& options = {});
+                                        const BinaryCrossEntropyWithLogitsFuncOptions& options = {});
 Tensor margin_ranking_loss(const Tensor& a, const Tensor& b, const Tensor& target,
-                           const LossOptions& options = {});
+                           const MarginRankingLossFuncOptions& options = {});
 Tensor triplet_margin_loss(const Tensor& anchor, const Tensor& positive, const Tensor& negative,
-                           const LossOptions& options = {});
+                           const TripletMarginLossFuncOptions& options = {});
 Tensor cosine_embedding_loss(const Tensor& a, const Tensor& b, const Tensor& target,
-                             const LossOptions& options = {});
-Tensor nll_loss(const Tensor& x, const Tensor& target, const LossOptions& options = {});
-Tensor cross_entropy(const Tensor& x, const Tensor& target, const LossOptions& options = {});
+                             const CosineEmbeddingLossFuncOptions& options = {});
+Tensor nll_loss(const Tensor& x, const Tensor& target, const NLLLossFuncOptions& options = {});
+Tensor cross_entropy(const Tensor& x, const Tensor& target, const CrossEntropyFuncOptions& options = {});
 
 Tensor pad(const Tensor& x, const PadFuncOptions& options);
 Tensor interpolate(const Tensor& x, const InterpolateFuncOptions& options);

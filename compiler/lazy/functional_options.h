@@ -180,34 +180,70 @@ struct EmbeddingBagFuncOptions {
   LAZULI_OPTION(bool, include_last_offset, false)
 };
 
-// All the losses share one set; each reads the options that libtorch gives it.
-struct LossOptions {
-  LossOptions(ReductionMode reduction = kMean) : reduction_(reduction) {}
+// The options of a loss, which a reduction alone can stand for.
+#define LAZULI_LOSS_OPTIONS(Name)                                  \
+  Name(ReductionMode reduction = kMean) : reduction_(reduction) {} \
   LAZULI_OPTION(ReductionMode, reduction)
+
+struct MSELossFuncOptions {
+  LAZULI_LOSS_OPTIONS(MSELossFuncOptions)
+};
+using L1LossFuncOptions = MSELossFuncOptions;
+
+struct SmoothL1LossFuncOptions {
+  LAZULI_LOSS_OPTIONS(SmoothL1LossFuncOptions)
+  LAZULI_OPTION(double, beta, 1)
+};
+
+struct HuberLossFuncOptions {
+  LAZULI_LOSS_OPTIONS(HuberLossFuncOptions)
+  LAZULI_OPTION(double, delta, 1)
+};
+
+struct KLDivFuncOptions {
+  LAZULI_LOSS_OPTIONS(KLDivFuncOptions)
+  LAZULI_OPTION(bool, log_target, false)
+};
+
+struct BinaryCrossEntropyFuncOptions {
+  LAZULI_LOSS_OPTIONS(BinaryCrossEntropyFuncOptions)
+  LAZULI_OPTION(Tensor, weight)
+};
+
+struct BinaryCrossEntropyWithLogitsFuncOptions {
+  LAZULI_LOSS_OPTIONS(BinaryCrossEntropyWithLogitsFuncOptions)
   LAZULI_OPTION(Tensor, weight)
   LAZULI_OPTION(Tensor, pos_weight)
-  LAZULI_OPTION(int64_t, ignore_index, -100)
-  LAZULI_OPTION(double, label_smoothing, 0)
-  LAZULI_OPTION(double, beta, 1)
-  LAZULI_OPTION(double, delta, 1)
-  LAZULI_OPTION(bool, log_target, false)
-  LAZULI_OPTION(std::optional<double>, margin)
+};
+
+struct MarginRankingLossFuncOptions {
+  LAZULI_LOSS_OPTIONS(MarginRankingLossFuncOptions)
+  LAZULI_OPTION(double, margin, 0)
+};
+using CosineEmbeddingLossFuncOptions = MarginRankingLossFuncOptions;
+
+struct TripletMarginLossFuncOptions {
+  LAZULI_LOSS_OPTIONS(TripletMarginLossFuncOptions)
+  LAZULI_OPTION(double, margin, 1)
   LAZULI_OPTION(double, p, 2)
   LAZULI_OPTION(double, eps, 1e-6)
   LAZULI_OPTION(bool, swap, false)
 };
-using MSELossFuncOptions = LossOptions;
-using L1LossFuncOptions = LossOptions;
-using SmoothL1LossFuncOptions = LossOptions;
-using HuberLossFuncOptions = LossOptions;
-using KLDivFuncOptions = LossOptions;
-using BinaryCrossEntropyFuncOptions = LossOptions;
-using BinaryCrossEntropyWithLogitsFuncOptions = LossOptions;
-using MarginRankingLossFuncOptions = LossOptions;
-using TripletMarginLossFuncOptions = LossOptions;
-using CosineEmbeddingLossFuncOptions = LossOptions;
-using NLLLossFuncOptions = LossOptions;
-using CrossEntropyFuncOptions = LossOptions;
+
+struct NLLLossFuncOptions {
+  LAZULI_LOSS_OPTIONS(NLLLossFuncOptions)
+  LAZULI_OPTION(Tensor, weight)
+  LAZULI_OPTION(int64_t, ignore_index, -100)
+};
+
+struct CrossEntropyFuncOptions {
+  LAZULI_LOSS_OPTIONS(CrossEntropyFuncOptions)
+  LAZULI_OPTION(Tensor, weight)
+  LAZULI_OPTION(int64_t, ignore_index, -100)
+  LAZULI_OPTION(double, label_smoothing, 0)
+};
+
+#undef LAZULI_LOSS_OPTIONS
 
 struct PadFuncOptions {
   PadFuncOptions(std::vector<int64_t> amounts) : pad_(std::move(amounts)) {}

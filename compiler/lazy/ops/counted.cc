@@ -82,6 +82,28 @@ Tensor compressed(const char* op, const Tensor& x, const Tensor& mask) {
   return record(kCompress, x.dtype(), count, {.operands = {x, mask}, .sizes = {count}});
 }
 
+// The count follows from the sizes, so nothing is evaluated.
+Tensor triangle_indices(const char* op, int64_t rows, int64_t columns, int64_t offset, bool is_lower) {
+  check_shape(op, {rows, columns});
+  offset = std::clamp(offset, -rows, columns);
+  int64_t below = 0;
+  for (int64_t row = 0; row < rows; ++row) below += std::clamp<int64_t>(row + offset + is_lower, 0, columns);
+  const Size count = is_lower ? below : rows * columns - below;
+  const Tensor all = ones({rows, columns}, kBool);
+  const Tensor mask = (is_lower ? all.tril(offset) : all.triu(offset)).flatten();
+  const Tensor places =
+      record(kCompress, kInt64, count, {.operands = {arange(rows * columns), mask}, .sizes = {count}});
+  const int64_t width = std::max<int64_t>(columns, 1);
+  return stack({places.div(width, "trunc"), places.fmod(width)});
+}
+
+Handle build_finite_bound(const Inputs& in) {
+  const Handle& x = in.operands[0];
+  return fail_if_any(in, x, is_nan(x) | is_infinite(x), "the range must be finite");
+}
+
+constexpr Recipe kFiniteBound = checking("histc", build_finite_bound);
+
 }  // namespace
 
 Tensor Tensor::masked_select(const Tensor& mask) const {
@@ -145,11 +167,11 @@ TensorTriple _unique2(const Tensor& x, bool /*sorted*/, bool /*return_inverse*/,
 }
 
 Tensor tril_indices(int64_t rows, int64_t columns, int64_t offset) {
-  return stack(ones({rows, columns}, kBool).tril(offset).nonzero_numpy());
+  return triangle_indices("tril_indices", rows, columns, offset, /*is_lower=*/true);
 }
 
 Tensor triu_indices(int64_t rows, int64_t columns, int64_t offset) {
-  return stack(ones({rows, columns}, kBool).triu(offset).nonzero_numpy());
+  return triangle_indices("triu_indices", rows, columns, offset, /*is_lower=*/false);
 }
 
 Tensor Tensor::bincount(const OptionalTensor& weights, int64_t minlength) const {
@@ -172,12 +194,13 @@ Tensor Tensor::histc(int64_t bins, Scalar low, Scalar high) const {
   }
   const Tensor x = flatten().to(math_dtype(dtype()));
   const bool spans_data = low.to_double() == high.to_double() && sym_numel() != 0;
-  Tensor first = spans_data ? x.min() : x.new_full({}, low);
-  Tensor last = spans_data ? x.max() : x.new_full({}, high);
-  const Tensor margin = first == last;
-  first = first - margin.to(x.dtype());
-  last = last + margin;
-  const Tensor bin = ((x - first) * bins / (last - first)).to(kInt64).clamp(0, bins - 1);
+  const auto finite = [&](const Tensor& bound) {
+    return record(kFiniteBound, x.dtype(), {}, {.operands = {bound}});
+  };
+  const Tensor first = finite(spans_data ? x.min() : x.new_full({}, low));
+  const Tensor last = finite(spans_data ? x.max() : x.new_full({}, high));
+  const Tensor place = ((x - first) * bins / (last - first)).to(kInt64).clamp(0, bins - 1);
+  const Tensor bin = lazuli::where(first == last, bins / 2, place);
   return zeros(bins, kInt64).index_add(0, bin, ((x >= first) & (x <= last)).to(kInt64)).to(dtype());
 }
 

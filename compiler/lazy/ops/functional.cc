@@ -17,7 +17,7 @@ Tensor stored_if(bool inplace, const char* op, const Tensor& x, const Tensor& re
   return inplace ? write(op, x, result) : result;
 }
 
-int64_t reduction_of(const LossOptions& options) {
+int64_t reduction_of(const auto& options) {
   static_assert(static_cast<int>(kMean) == Reduction::Mean && static_cast<int>(kSum) == Reduction::Sum);
   return static_cast<int64_t>(options.reduction());
 }
@@ -176,58 +176,60 @@ Tensor embedding_bag(const Tensor& index, const Tensor& weight, const EmbeddingB
   return options.include_last_offset() ? merged.slice(0, 0, -1) : merged;
 }
 
-Tensor mse_loss(const Tensor& x, const Tensor& target, const LossOptions& options) {
+Tensor mse_loss(const Tensor& x, const Tensor& target, const MSELossFuncOptions& options) {
   return lazuli::mse_loss(x, target, reduction_of(options));
 }
 
-Tensor l1_loss(const Tensor& x, const Tensor& target, const LossOptions& options) {
+Tensor l1_loss(const Tensor& x, const Tensor& target, const L1LossFuncOptions& options) {
   return lazuli::l1_loss(x, target, reduction_of(options));
 }
 
-Tensor smooth_l1_loss(const Tensor& x, const Tensor& target, const LossOptions& options) {
+Tensor smooth_l1_loss(const Tensor& x, const Tensor& target, const SmoothL1LossFuncOptions& options) {
   return lazuli::smooth_l1_loss(x, target, reduction_of(options), options.beta());
 }
 
-Tensor huber_loss(const Tensor& x, const Tensor& target, const LossOptions& options) {
+Tensor huber_loss(const Tensor& x, const Tensor& target, const HuberLossFuncOptions& options) {
   return lazuli::huber_loss(x, target, reduction_of(options), options.delta());
 }
 
-Tensor kl_div(const Tensor& x, const Tensor& target, const LossOptions& options) {
+Tensor kl_div(const Tensor& x, const Tensor& target, const KLDivFuncOptions& options) {
   if (options.reduction() != kBatchMean)
     return lazuli::kl_div(x, target, reduction_of(options), options.log_target());
   return lazuli::kl_div(x, target, Reduction::Sum, options.log_target()) / size_tensor(extent(x, 0));
 }
 
-Tensor binary_cross_entropy(const Tensor& x, const Tensor& target, const LossOptions& options) {
+Tensor binary_cross_entropy(const Tensor& x, const Tensor& target,
+                            const BinaryCrossEntropyFuncOptions& options) {
   return lazuli::binary_cross_entropy(x, target, options.weight(), reduction_of(options));
 }
 
-Tensor binary_cross_entropy_with_logits(const Tensor& x, const Tensor& target, const LossOptions& options) {
+Tensor binary_cross_entropy_with_logits(const Tensor& x, const Tensor& target,
+                                        const BinaryCrossEntropyWithLogitsFuncOptions& options) {
   return lazuli::binary_cross_entropy_with_logits(x, target, options.weight(), options.pos_weight(),
                                                   reduction_of(options));
 }
 
 Tensor margin_ranking_loss(const Tensor& a, const Tensor& b, const Tensor& target,
-                           const LossOptions& options) {
-  return lazuli::margin_ranking_loss(a, b, target, options.margin().value_or(0), reduction_of(options));
+                           const MarginRankingLossFuncOptions& options) {
+  return lazuli::margin_ranking_loss(a, b, target, options.margin(), reduction_of(options));
 }
 
 Tensor triplet_margin_loss(const Tensor& anchor, const Tensor& positive, const Tensor& negative,
-                           const LossOptions& options) {
-  return lazuli::triplet_margin_loss(anchor, positive, negative, options.margin().value_or(1), options.p(),
-                                     options.eps(), options.swap(), reduction_of(options));
+                           const TripletMarginLossFuncOptions& options) {
+  return lazuli::triplet_margin_loss(anchor, positive, negative, options.margin(), options.p(), options.eps(),
+                                     options.swap(), reduction_of(options));
 }
 
 Tensor cosine_embedding_loss(const Tensor& a, const Tensor& b, const Tensor& target,
-                             const LossOptions& options) {
-  return lazuli::cosine_embedding_loss(a, b, target, options.margin().value_or(0), reduction_of(options));
+                             const CosineEmbeddingLossFuncOptions& options) {
+  return lazuli::cosine_embedding_loss(a, b, target, options.margin(), reduction_of(options));
 }
 
-Tensor nll_loss(const Tensor& x, const Tensor& target, const LossOptions& options) {
+Tensor nll_loss(const Tensor& x, const Tensor& target, const NLLLossFuncOptions& options) {
   return lazuli::nll_loss(x, target, options.weight(), reduction_of(options), options.ignore_index());
 }
 
-Tensor cross_entropy(const Tensor& x, const Tensor& target, const LossOptions& options) {
+Tensor cross_entropy(const Tensor& x, const Tensor& target, const CrossEntropyFuncOptions& options) {
   return cross_entropy_loss(x, target, options.weight(), reduction_of(options), options.ignore_index(),
                             options.label_smoothing());
 }

@@ -1,3 +1,4 @@
+#include "lazuli/compiler/lazy/compiled.h"
 #include "lazuli/compiler/lazy/functions.h"
 #include "lazuli/compiler/lazy/layers.h"
 #include "lazuli/compiler/lazy/ops/pointwise.h"
@@ -16,7 +17,9 @@ Handle build_binary_cross_entropy(const Inputs& in) {
   const Handles operands = formula_operands(in);
   const Handle& x = operands[0];
   const Handle& target = operands[1];
-  const Handle p = fail_if_any(in, x, ~(ir::ge(x, 0) & ir::le(x, 1)), "each input must lie in [0, 1]");
+  const auto is_outside = [](In a) { return ~(ir::ge(a, 0) & ir::le(a, 1)); };
+  const Handle p =
+      fail_if_any(in, x, is_outside(x) | is_outside(target), "each input and target must lie in [0, 1]");
   const Handle loss = (target - 1) * ir::maximum(ir::log1p(-p), kLeastLogarithm) -
                       target * ir::maximum(ir::log(p), kLeastLogarithm);
   const auto rule = [&](In, In g) {
@@ -103,7 +106,12 @@ Tensor smooth_l1_loss(const Tensor& x, const Tensor& target, int64_t reduction, 
 
 Tensor huber_loss(const Tensor& x, const Tensor& target, int64_t reduction, double delta) {
   if (!(delta > 0)) fail("huber_loss: delta must be positive, but is %g", delta);
-  return reduced("huber_loss", smooth_l1_loss(x, target, Reduction::None, delta) * delta, reduction);
+  const Tensor losses = pointwise("huber_loss", kFloats, {x, target, delta}, [](In a, In b, In width) {
+    const Handle error = a - b;
+    const Handle slope = ir::clamp(error, -width, width);
+    return slope * (error - 0.5 * slope);
+  });
+  return reduced("huber_loss", losses, reduction);
 }
 
 Tensor kl_div(const Tensor& x, const Tensor& target, int64_t reduction, bool log_target) {
@@ -173,9 +181,9 @@ Tensor cross_entropy_loss(const Tensor& x, const Tensor& target, const OptionalT
                       label_smoothing);
   }
   require_shape(op, "a target of probabilities", target, x.sym_sizes());
-  const Tensor smoothed = label_smoothing > 0 ? target * (1 - label_smoothing) +
-                                                    label_smoothing / static_cast<double>(x.size(dim))
-                                              : target;
+  const Tensor classes = size_tensor(x.sym_size(dim)).to(math_dtype(target.dtype()));
+  const Tensor smoothed =
+      label_smoothing > 0 ? target * (1 - label_smoothing) + label_smoothing / classes : target;
   return reduced(op, -weighted_by_class(log_probabilities * smoothed, weight).sum(dim), reduction);
 }
 

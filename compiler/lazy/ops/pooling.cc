@@ -1,3 +1,4 @@
+#include "lazuli/compiler/lazy/compiled.h"
 #include "lazuli/compiler/lazy/functions.h"
 #include "lazuli/compiler/lazy/ops/spatial.h"
 #include "lazuli/ir/autodiff/windows.h"
@@ -44,7 +45,7 @@ Sweeps pool_sweeps(const Spatial& spatial, const Tensor& x, IntArrayRef kernel, 
     }
     if (!ceil_mode) continue;
     // One more window may hang over the end, if it starts before the padding there.
-    const int64_t size = x.size(d - spatial.rank);
+    const int64_t size = constant_size(spatial.op, x.sym_size(d - spatial.rank));
     const int64_t slack = size + 2 * sweep.low - sweep.reach();
     const int64_t overhang = (-slack % sweep.stride + sweep.stride) % sweep.stride;
     if (slack + overhang < size + sweep.low) sweep.high += overhang;
@@ -57,17 +58,17 @@ Tensor pooled(const char* op, const Recipe& recipe, DType dtype, const Tensor& x
 }
 
 // How many elements each window of one dim averages.
-Tensor window_lengths(const Sweep& sweep, int64_t size, Size count, bool counts_padding) {
+Tensor window_lengths(const Sweep& sweep, Size size, Size count, bool counts_padding) {
   const int64_t margin = counts_padding ? sweep.low : 0;
   const Tensor starts = arange(count) * sweep.stride - sweep.low;
-  return (starts + sweep.size).clamp_max(size + margin) - starts.clamp_min(-margin);
+  return (starts + sweep.size).minimum(size_tensor(size + margin)) - starts.clamp_min(-margin);
 }
 
 // Splits the negative `dim` into `count` windows that cover it as evenly as they can. They may overlap.
 class AdaptiveWindows {
  public:
   AdaptiveWindows(const char* op, const Tensor& x, int64_t dim, int64_t count) : dim_(dim), count_(count) {
-    const int64_t size = x.size(dim);
+    const int64_t size = constant_size(op, x.sym_size(dim));
     if (size == 0) fail("%s: dim %d of %s is empty", op, dim, type_string(x));
     length_ = size / count;
     if (size % count == 0) return;
@@ -125,18 +126,17 @@ Tensor AvgPool::operator()(const Tensor& x, IntArrayRef kernel, IntArrayRef stri
                            std::optional<int64_t> divisor_override) const {
   if (divisor_override == 0) fail("%s: the divisor must not be 0", op);
   const Sweeps sweeps = pool_sweeps(*this, x, kernel, stride, padding, /*dilation=*/1, ceil_mode);
-  const Tensor sums = pooled(op, kSumPool, math_dtype(x.dtype()), x, sweeps);
+  const Tensor sums = pooled(op, kSumPool, float_or_int64(math_dtype(x.dtype())), x, sweeps);
   Tensor divisor = sums.new_full({}, divisor_override.value_or(1));
   for (int64_t dim = -rank; dim < 0 && !divisor_override; ++dim) {
     const Sweep& sweep = sweeps[dim + rank];
     const bool is_uniform = sweep.high == sweep.low && (count_include_pad || sweep.low == 0);
-    divisor =
-        is_uniform
-            ? divisor * sweep.size
-            : divisor *
-                  along_dim(window_lengths(sweep, x.size(dim), sums.sym_size(dim), count_include_pad), dim);
+    divisor = is_uniform ? divisor * sweep.size
+                         : divisor * along_dim(window_lengths(sweep, x.sym_size(dim), sums.sym_size(dim),
+                                                              count_include_pad),
+                                               dim);
   }
-  return (sums / divisor).to(x.dtype());
+  return (x.is_floating_point() ? sums / divisor : sums.div(divisor, "trunc")).to(x.dtype());
 }
 
 Tensor AdaptiveAvgPool::operator()(const Tensor& x, IntArrayRef output_size) const {

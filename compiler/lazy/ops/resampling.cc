@@ -97,8 +97,9 @@ Tensor Resample::nearest(const Tensor& x, SizeList output_size, ArrayRef<double>
 Tensor Resample::linear(const Tensor& x, SizeList output_size, bool align_corners,
                         ArrayRef<double> ratios) const {
   require_float(op, x);
-  Tensor result = x.to(math_dtype(x.dtype()));
+  Tensor result = x.to(math_dtype(x.dtype())).clone();
   for (const Axis& axis : axes_of(*this, x, output_size, ratios)) {
+    if (axis.from == axis.to) continue;  // As in libtorch, whatever the ratio.
     const Tensor source = axis.sources(result.dtype(), align_corners).relu();
     const Tensor before = source.floor();
     const Tensor share = along_dim(source - before, axis.dim);

@@ -115,8 +115,9 @@ Tensor Tensor::quantile(double q, std::optional<int64_t> dim, bool keepdim) cons
   require_elements("quantile", *this, kAllDims);
   if (!(q >= 0 && q <= 1)) fail("quantile: q must lie in [0, 1], but is %g", q);
   if (!dim || this->dim() == 0) return flatten().quantile(q, 0).view(Sizes(keepdim ? this->dim() : 0, 1));
+  const int64_t count = constant_size("quantile", sym_size(wrap_dim("quantile", *dim, this->dim())));
   const Tensor sorted = std::get<0>(sort(*dim));
-  const double place = q * static_cast<double>(size(*dim) - 1);
+  const double place = q * static_cast<double>(count - 1);
   const auto at = [&](double position) { return sorted.narrow(*dim, static_cast<int64_t>(position), 1); };
   const Tensor between = at(place).lerp(at(std::ceil(place)), place - std::floor(place));
   const Tensor result = between.masked_fill(at(-1).isnan(), kNan);

@@ -12,6 +12,8 @@ using namespace lazy;
 
 namespace {
 
+constexpr double kRootOfTwoPi = std::numbers::sqrt2 / std::numbers::inv_sqrtpi;
+
 // x * logarithm, but 0 where x is, even if the logarithm is infinite.
 Handle weighted_log(In x, In y, In logarithm) {
   const Handle product = ir::select(ir::eq(x, 0) & ~is_nan(y), 0, x * logarithm);
@@ -19,6 +21,22 @@ Handle weighted_log(In x, In y, In logarithm) {
     return Handles{ir::select(ir::eq(x, 0) & ~ir::gt(logarithm, -kInfinity), 0, g * logarithm), g * x};
   });
 }
+
+// The normal quantile of a p below 1/2: Abramowitz and Stegun's 26.2.23, and two Halley steps.
+Handle lower_quantile(In p) {
+  const Handle t = ir::sqrt(-2 * ir::log(p));
+  Handle y =
+      (2.515517 + t * (0.802853 + t * 0.010328)) / (1 + t * (1.432788 + t * (0.189269 + t * 0.001308))) - t;
+  for (int pass = 0; pass < 2; ++pass) {
+    const Handle step =
+        (ir::erfc(y * (-std::numbers::sqrt2 / 2)) * 0.5 - p) / (ir::exp(-0.5 * y * y) / kRootOfTwoPi);
+    y = y - step / (1 + 0.5 * y * step);
+  }
+  return y;
+}
+
+// XLA's zeta is NaN at the poles of odd order, where libtorch's is infinite.
+Handle is_pole(In q) { return ir::le(q, 0) & ir::eq(q, ir::floor(q)); }
 
 // It steps in the result's own dtype, so halves are not widened.
 constexpr Recipe kNextafter{.name = "nextafter", .build = [](const Inputs& in) {
@@ -43,12 +61,18 @@ Tensor Tensor::digamma() const {
 Tensor Tensor::polygamma(int64_t n) const {
   if (n < 0) fail("polygamma: the order must not be negative, but is %d", n);
   if (n == 0) return digamma();
-  return pointwise("polygamma", kToFloat, {*this, n},
-                   [](In x, In order) { return ir::polygamma(ir::broadcast_to(order, x.shape()), x); });
+  return pointwise("polygamma", kToFloat, {*this, n}, [](In x, In order) {
+    return ir::select(is_pole(x), (order % 2 - 0.5) * kInfinity,
+                      ir::polygamma(ir::broadcast_to(order, x.shape()), x));
+  });
 }
 
 Tensor Tensor::i0() const {
-  return pointwise("i0", kToFloat, {*this}, [](In x) { return ir::bessel_i0e(x) * ir::exp(ir::abs(x)); });
+  return pointwise("i0", kToFloat, {*this}, [](In x) {
+    const Handle growth = ir::exp(ir::abs(x));
+    // The product rule would cancel near 0.
+    return ir::with_slope(ir::bessel_i0e(x) * growth, x, [&](In) { return ir::bessel_i1e(x) * growth; });
+  });
 }
 
 Tensor special_i1(const Tensor& x) {
@@ -66,7 +90,7 @@ Tensor special_i1e(const Tensor& x) {
 Tensor special_zeta(TensorOrScalar s, TensorOrScalar q) {
   return pointwise("zeta", kToFloat, {s, q}, [](In a, In b) {
     const Handles both = ir::broadcast_all({a, b});
-    return ir::zeta(both[0], both[1]);
+    return ir::select(is_pole(both[1]) & ir::gt(both[0], 1), kInfinity, ir::zeta(both[0], both[1]));
   });
 }
 
@@ -75,10 +99,14 @@ Tensor special_ndtr(const Tensor& x) {
                    [](In a) { return ir::erfc(a * (-std::numbers::sqrt2 / 2)) * 0.5; });
 }
 
-// In f64, since 2p - 1 would lose a small f32 probability.
 Tensor special_ndtri(const Tensor& x) {
-  return pointwise("ndtri", kToFloat, {x},
-                   [](In p) { return ir::erf_inv(ir::convert(p, kFloat64) * 2 - 1) * std::numbers::sqrt2; });
+  return pointwise("ndtri", kToFloat, {x}, [](In probability) {
+    const Handle p = ir::convert(probability, kFloat64);
+    // 2p - 1 loses the digits of a small p.
+    const Handle y = ir::select(ir::gt(p, 0) & ir::lt(p, 0.25), lower_quantile(p),
+                                ir::erf_inv(p * 2 - 1) * std::numbers::sqrt2);
+    return ir::with_slope(y, p, [](In result) { return ir::exp(0.5 * result * result) * kRootOfTwoPi; });
+  });
 }
 
 Tensor special_entr(const Tensor& x) {

@@ -39,6 +39,11 @@ const Tensor& update_average(const Tensor& average, const Tensor& next, double d
                                  [](In old, In x, In share) { return old + (x - old) * share; }));
 }
 
+// In this order few squares overflow, and an average that did stays infinite instead of turning NaN.
+const Tensor& update_mean_square(const Tensor& average, const Tensor& next, double decay) {
+  return average.copy_((average * decay).addcmul(next, next, 1 - decay));
+}
+
 }  // namespace
 
 Optimizer::Parameters::Parameters(const NamedTensors& named) : vector(named.begin(), named.end()) {}
@@ -176,7 +181,7 @@ void Adam::apply(std::span<const Update> updates) const {
   for (const auto& [parameter, gradient, slots] : updates) {
     const Tensor g = with_decay(gradient, parameter, shrinks ? 0 : options_.weight_decay);
     const Tensor& mean = update_average(slots[0], g, options_.beta1);
-    const Tensor& mean_square = update_average(slots[1], g * g, options_.beta2);
+    const Tensor& mean_square = update_mean_square(slots[1], g, options_.beta2);
     const Tensor change =
         pointwise("Adam", kFloats, {mean, mean_square, rate, eps},
                   [](In m, In v, In step, In least) { return m * step / (ir::sqrt(v) + least); });
@@ -198,7 +203,7 @@ RmsProp::RmsProp(Parameters parameters, RmsPropOptions options)
 void RmsProp::apply(std::span<const Update> updates) const {
   for (const auto& [parameter, gradient, slots] : updates) {
     const Tensor g = with_decay(gradient, parameter, options_.weight_decay);
-    Tensor direction = g / (update_average(slots[0], g * g, options_.alpha).sqrt() + options_.eps);
+    Tensor direction = g / (update_mean_square(slots[0], g, options_.alpha).sqrt() + options_.eps);
     if (slots.size() > 1) direction = slots[1].copy_(direction.add(slots[1], options_.momentum));
     parameter.addcmul_(direction, learning_rate(), -1);
   }
