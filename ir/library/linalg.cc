@@ -25,7 +25,7 @@ Handle partial_product(const Handle& left, const Handle& right, const Handle& de
 
 // Keeps a nonzero `info`; else gives step + 1 where `failed`.
 Handle first_failure(const Handle& info, const Handle& failed, const Handle& step) {
-  return select(eq(info, 0) & reshape(failed, info.shape()), step + 1, info);
+  return select(eq(info, 0) & reshape(failed, info.shape()), convert(step + 1, info.dtype()), info);
 }
 
 absl::Status check_system(const char* op_name, const Handle& a, const Handle& b, bool left_side) {
@@ -109,7 +109,7 @@ Handle swap_along(const Handle& x, int64_t dim_from_end, const Handle& k, const 
   const int64_t dim = x.rank() - dim_from_end;
   Shape shape = x.shape();
   shape[dim] = 2;
-  const Handle is_first = eq(x.builder().iota({kInt32, shape}, dim), 0);
+  const Handle is_first = eq(x.builder().iota({kInt64, shape}, dim), 0);
   const Handle pair = torch_gather(x, select(is_first, k, other), dim);
   Ints along = dim_range(0, x.rank());
   along[dim] = -1;
@@ -138,7 +138,7 @@ Elimination eliminate_columns(Elimination from, const Handle& start, const Handl
     const Handle k = start + c;
     const Handle is_candidate = ge(i, k) & lt(i, index_of(k, height));
     const Handle magnitudes = select(is_candidate, abs(row(state[0], c)), -1);
-    const Handle best = as_column(argmax(magnitudes, magnitudes.rank() - 1, kInt32));
+    const Handle best = as_column(convert(argmax(magnitudes, magnitudes.rank() - 1, kInt32), kInt64));
     const Handle swapped = swap_along(state[0], 1, k, best);
     const Handle unscaled = row(swapped, c);
     const Handle pivot = column(unscaled, k);
@@ -214,8 +214,8 @@ LuFactors lu(const Handle& a) {
     return {failed, failed, failed, failed};
   }
   const LuFactors factors = eliminate(widened(a));
-  return {convert(factors.packed, a.dtype()), as_vector(factors.pivots), as_vector(factors.permutation),
-          factors.info};
+  return {convert(factors.packed, a.dtype()), convert(as_vector(factors.pivots), kInt32),
+          convert(as_vector(factors.permutation), kInt32), factors.info};
 }
 
 Handle signed_pivots(const LuFactors& factors) {

@@ -15,11 +15,11 @@ Shape batch_of(const Handle& x) {
   return x.rank() < 2 ? Shape() : Shape(x.shape().begin(), x.shape().end() - 2);
 }
 
-Handle zero_index(const Handle& x) { return x.builder().scalar(0, kInt32); }
-Handle row_numbers(Builder& builder, const Dim& count) { return builder.iota({kInt32, {count, 1}}, 0); }
-Handle column_numbers(Builder& builder, const Dim& count) { return builder.iota({kInt32, {count}}, 0); }
+Handle zero_index(const Handle& x) { return x.builder().scalar(0, kInt64); }
+Handle row_numbers(Builder& builder, const Dim& count) { return builder.iota({kInt64, {count, 1}}, 0); }
+Handle column_numbers(Builder& builder, const Dim& count) { return builder.iota({kInt64, {count}}, 0); }
 
-Handle index_of(const Handle& x, const Dim& value) { return x.builder().size_as(value, kInt32); }
+Handle index_of(const Handle& x, const Dim& value) { return x.builder().size_as(value, kInt64); }
 
 Handle is_row_from(const Handle& x, const Handle& first) {
   return ge(row_numbers(first.builder(), row_count(x)), first);

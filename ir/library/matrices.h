@@ -14,7 +14,7 @@ Dim row_count(const Handle& x);
 Dim column_count(const Handle& x);
 Shape batch_of(const Handle& x);
 
-// Positions are i32.
+// Positions are i64, which holds any symbolic size.
 Handle zero_index(const Handle& x);
 Handle index_of(const Handle& x, const Dim& value);
 Handle row_numbers(Builder& builder, const Dim& count);
@@ -55,10 +55,11 @@ Handle rows_in_block(const Handle& start, const Dim& size);
 
 using LoopBody = absl::FunctionRef<Handles(const Handle& index, const Handles& state)>;
 
-// Runs `body` for the i32s 0, `stride` and so on, up to but without `end`.
+// Runs `body` for the positions 0, `stride` and so on, up to but without `end`.
 Handles repeat(const Handle& end, int64_t stride, Handles state, LoopBody body);
 
-// The same for each i32 below `count`. If that is the constant 0, the body may read rows that do not exist.
+// The same for each position below `count`. If that is the constant 0, the body may read rows that do not
+// exist.
 Handles repeat(const Dim& count, Handles state, LoopBody body);
 
 absl::Status check_matrices(const char* op_name, const Handle& a, bool square);

@@ -109,8 +109,10 @@ ValueEmitter::Placed ValueEmitter::compute(const plan::Expr& expr) {
 }
 
 ValueEmitter::Placed ValueEmitter::compute_from_index(const plan::Expr& expr) {
-  const int bits = expr.width > 1 && plan::fits_32_bits(expr.index) ? 32 : 64;
-  const Placed number = index_at(expr.index, expr.width, bits);
+  const std::optional<Index> narrow =
+      expr.kind == Kind::kGuard ? plan::slack_in_32_bits(workspace_.exprs, expr.index) : std::nullopt;
+  const int bits = narrow || (expr.width > 1 && plan::fits_32_bits(expr.index)) ? 32 : 64;
+  const Placed number = index_at(narrow.value_or(expr.index), expr.width, bits);
   move_to(number.scope);
   const Term result = expr.kind == Kind::kGuard ? term(number) >= 0.0
                                                 : term(number).resize_integer(bit_width(expr.dtype), true);

@@ -34,7 +34,7 @@ void straighten_operands(Workspace& workspace, Block& block);
 // Splits reductions that are too long for one thread, or for one running sum.
 void split_long_reductions(Workspace& workspace, Block& block);
 // Checks go first, and a buffer's readers go before what overwrites it.
-void order_steps(const Workspace& workspace, Block& block, const BlockInputs& inputs);
+void order_steps(Workspace& workspace, Block& block, const BlockInputs& inputs);
 // Lets each update write its base in place, or else copies the least that makes it safe.
 void resolve_seeds(Workspace& workspace, Block& block, const BlockInputs& inputs);
 // Copies the rows and columns that keep a masked map from overwriting its operand.

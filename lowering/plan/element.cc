@@ -26,21 +26,31 @@ Shape interleave(int64_t rank, const Ints& dims, const Shape& values, const Inde
   return position;
 }
 
-// A position that is compared with one number for the whole stage gives a guard, whose edge can bound loops.
-// Past the position's range, all numbers give the same answer.
-void treat_number_as_position(Exprs& exprs, ExprRef& position, ExprRef& number) {
+// Whether the expression is one integer for the whole stage, which only a run gives.
+bool is_run_time_number(ExprRef expr) {
+  const auto is_reduction = [](ExprRef part) { return part->kind == Expr::Kind::kReduce; };
+  return expr->variables.empty() && expr->kind != Expr::Kind::kIndex && expr->kind != Expr::Kind::kConstant &&
+         expr->dtype != kUInt64 && std::ranges::none_of(post_order({&expr, 1}), is_reduction);
+}
+
+// A position that is compared with such a number gives guards, whose edges can bound loops. Null for others.
+ExprRef compare_as_positions(Exprs& exprs, Op op, ExprList operands) {
+  const auto is_position = [](ExprRef e) { return e->kind == Expr::Kind::kIndex && !e->variables.empty(); };
+  const size_t side = is_position(operands[0]) ? 0 : 1;
+  ExprRef& position = operands[side];
+  ExprRef& number = operands[1 - side];
+  if (!is_position(position) || !is_run_time_number(number)) return nullptr;
+  // Past the position's range, all numbers give the same answer.
   constexpr int64_t kFarthest = int64_t{1} << 60;
-  const auto is_reduction = [](ExprRef expr) { return expr->kind == Expr::Kind::kReduce; };
-  if (position->kind != Expr::Kind::kIndex || position->variables.empty() || !number->variables.empty() ||
-      number->kind == Expr::Kind::kIndex || number->kind == Expr::Kind::kConstant ||
-      number->dtype == kUInt64 || std::ranges::any_of(post_order({&number, 1}), is_reduction))
-    return;
   const int64_t low = std::max(position->index.lower_bound(), -kFarthest) - 1;
   const int64_t high = std::min(position->index.upper_bound(), kFarthest) + 1;
   number = exprs.apply(Op::kMin, {exprs.convert(number, kInt64), exprs.constant(high, kInt64)});
   number = exprs.apply(Op::kMax, {number, exprs.constant(low, kInt64)});
   number = exprs.index(exprs.data(number, low, high), kInt64);
   position = exprs.index(position->index, kInt64);
+  if (op != Op::kEq && op != Op::kNe) return exprs.apply(op, operands);
+  const ExprRef is_equal = exprs.both(exprs.apply(Op::kGe, operands), exprs.apply(Op::kLe, operands));
+  return op == Op::kEq ? is_equal : exprs.apply(Op::kNot, {is_equal});
 }
 
 }  // namespace
@@ -110,10 +120,9 @@ ExprList ElementBuilder::element(const ir::Node& node, const Shape& position) {
   ExprList operands;
   for (const ir::Value& operand : node.operands())
     operands.push_back(read(operand, operand.shape().empty() ? Shape() : position));
-  if (node.op() >= Op::kLt && node.op() <= Op::kGe) {
-    treat_number_as_position(exprs_, operands[0], operands[1]);
-    treat_number_as_position(exprs_, operands[1], operands[0]);
-  }
+  if (const ExprRef mask =
+          is_comparison(node.op()) ? compare_as_positions(exprs_, node.op(), operands) : nullptr)
+    return {mask};
   return {exprs_.apply(node.op(), std::move(operands), dtype)};
 }
 

@@ -2,6 +2,7 @@
 #include <set>
 
 #include "lazuli/lowering/plan/blocks.h"
+#include "lazuli/lowering/plan/masked_ranges.h"
 
 namespace lazuli::plan {
 namespace {
@@ -18,7 +19,7 @@ struct Task {
   bool feeds_check = false;
 };
 
-std::vector<Task> tasks_of(const Exprs& exprs, const Block& block, const BlockInputs& inputs) {
+std::vector<Task> tasks_of(Exprs& exprs, const Block& block, const BlockInputs& inputs) {
   absl::flat_hash_map<BufferId, BufferId> replaced_by_result;
   for (size_t i = 0; i < inputs.replaced.size(); ++i) {
     if (inputs.writable.contains(inputs.replaced[i]))
@@ -44,6 +45,11 @@ std::vector<Task> tasks_of(const Exprs& exprs, const Block& block, const BlockIn
       task.overwrites.push_back(seed.base);
       writers[seed.result] = i;
     }
+    if (step.seeds.empty() && !step.stages.empty() && !step.stages.front().writes.empty()) {
+      const Stage& stage = step.stages.front();
+      if (const BufferId kept = buffer_kept_by_mask(exprs, stage, stage.writes.front()); kept >= 0)
+        task.overwrites.push_back(kept);
+    }
     for (const BufferId buffer : step.writes()) {
       writers[buffer] = i;
       if (const auto found = replaced_by_result.find(buffer); found != replaced_by_result.end())
@@ -58,7 +64,7 @@ std::vector<Task> tasks_of(const Exprs& exprs, const Block& block, const BlockIn
 
 }  // namespace
 
-void order_steps(const Workspace& workspace, Block& block, const BlockInputs& inputs) {
+void order_steps(Workspace& workspace, Block& block, const BlockInputs& inputs) {
   std::vector<Task> tasks = tasks_of(workspace.exprs, block, inputs);
   absl::flat_hash_map<BufferId, int> readers_left;
   std::set<std::pair<bool, size_t>> ready;

@@ -23,6 +23,17 @@ bool fits_32_bits(const Index& index) {
   return index.lower_bound() >= INT32_MIN && index.upper_bound() <= INT32_MAX;
 }
 
+std::optional<Index> slack_in_32_bits(const Exprs& exprs, const Index& slack) {
+  constexpr int64_t kFar = 1 << 24;
+  const ir::AtomPtr lane = lane_in(slack);
+  if (!lane || fits_32_bits(slack)) return std::nullopt;
+  const std::optional<Index> stride = lane_stride(exprs, slack);
+  if (!stride || !stride->is_constant() || std::abs(stride->constant()) >= kFar / lane_width(*lane))
+    return std::nullopt;
+  const Index across = *stride * Index(lane);
+  return clamp(slack - across, -kFar, kFar) + across;
+}
+
 absl::flat_hash_set<BufferId> stored_in(const Statements& statements) {
   absl::flat_hash_set<BufferId> stored;
   for (const Statement& statement : statements) {

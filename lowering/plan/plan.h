@@ -101,6 +101,9 @@ std::optional<Index> lane_stride(const Exprs& exprs, const Index& address);
 // Whether 32-bit lanes can hold an index, and all that it divides and compares.
 bool fits_32_bits(const Index& index);
 
+// For a guard on evenly spaced lanes that does not fit: an index of the same sign in each lane, which does.
+std::optional<Index> slack_in_32_bits(const Exprs& exprs, const Index& slack);
+
 // The buffers that the statements store to, nested ones too.
 absl::flat_hash_set<BufferId> stored_in(const Statements& statements);
 

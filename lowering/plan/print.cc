@@ -95,7 +95,7 @@ class KernelPrinter {
   std::string definition(const Expr& expr) {
     switch (expr.kind) {
       case Expr::Kind::kGuard:
-        return StrCat(text(expr.index), " >= 0", expr.width > 1 ? lane_bits(expr.index) : "");
+        return StrCat(text(expr.index), " >= 0");
       case Expr::Kind::kLaneMask:
         return StrCat("mask ", text(expr.index));
       case Expr::Kind::kLoad:

@@ -55,7 +55,7 @@ Handle Generator::position_mask(const Shape& shape) {
   if (dice_.one_in(4)) position = dice_.one_in(2) ? position * 3 : 40 - position;
   std::vector<Operand> operands = {position, convert(number, dtype)};
   if (dice_.one_in(2)) std::swap(operands[0], operands[1]);
-  return elementwise(dice_.one_of(ops_between(Op::kLt, Op::kGe, dtype)), operands);
+  return elementwise(dice_.one_of(ops_between(Op::kEq, Op::kGe, dtype)), operands);
 }
 
 // Changes a part of x, or reduces one.

@@ -78,7 +78,10 @@ Tensor compressed(const char* op, const Tensor& x, const Tensor& mask) {
     }
     return cat(pieces);
   }
-  const Size count = evaluated_size(op, mask.sum());
+  const Tensor total = mask.sum();
+  // Stored in order, the mask is quick to read again, whatever view it came from.
+  if (!is_tracing()) eval({mask, total});
+  const Size count = evaluated_size(op, total);
   return record(kCompress, x.dtype(), count, {.operands = {x, mask}, .sizes = {count}});
 }
 

@@ -64,49 +64,6 @@ Tensor window_lengths(const Sweep& sweep, Size size, Size count, bool counts_pad
   return (starts + sweep.size).minimum(size_tensor(size + margin)) - starts.clamp_min(-margin);
 }
 
-// Splits the negative `dim` into `count` windows that cover it as evenly as they can. They may overlap.
-class AdaptiveWindows {
- public:
-  AdaptiveWindows(const char* op, const Tensor& x, int64_t dim, int64_t count) : dim_(dim), count_(count) {
-    const int64_t size = constant_size(op, x.sym_size(dim));
-    if (size == 0) fail("%s: dim %d of %s is empty", op, dim, type_string(x));
-    length_ = size / count;
-    if (size % count == 0) return;
-    length_ += 2;
-    const Tensor scaled = arange(count).unsqueeze(1) * size;
-    const Tensor ends = (scaled + (size + count - 1)).floor_divide(count);
-    const Tensor positions = scaled.floor_divide(count) + arange(length_);
-    is_real_ = positions < ends;
-    positions_ = positions.minimum(ends - 1);
-  }
-
-  // x with the dims (window, element) in place of `dim`. Short windows repeat their last element.
-  Tensor split(const Tensor& x) const {
-    return (positions_.defined() ? x.index_select(dim_, positions_.flatten()) : x)
-        .unflatten(dim_, {count_, length_});
-  }
-
-  Tensor mean(const Tensor& x) const {
-    if (!is_real_.defined()) return split(x).mean(dim_);
-    const Tensor is_real = along_dim(is_real_.flatten(), dim_).unflatten(0, {count_, length_});
-    return where(is_real, split(x), 0).sum(dim_) / is_real.sum(1);
-  }
-
- private:
-  int64_t dim_;
-  int64_t count_;
-  int64_t length_;
-  // These two are undefined if the windows tile the dim.
-  Tensor positions_;
-  Tensor is_real_;
-};
-
-Ints adaptive_sizes(const Spatial& spatial, const Tensor& x, IntArrayRef output_size) {
-  require_images(spatial, x);
-  require_float(spatial.op, x);
-  return per_dim(spatial.op, "the output size", output_size, spatial.rank, 1);
-}
-
 }  // namespace
 
 Tensor MaxPool::operator()(const Tensor& x, IntArrayRef kernel, IntArrayRef stride, IntArrayRef padding,
@@ -137,31 +94,6 @@ Tensor AvgPool::operator()(const Tensor& x, IntArrayRef kernel, IntArrayRef stri
                                                dim);
   }
   return (x.is_floating_point() ? sums / divisor : sums.div(divisor, "trunc")).to(x.dtype());
-}
-
-Tensor AdaptiveAvgPool::operator()(const Tensor& x, IntArrayRef output_size) const {
-  const Ints sizes = adaptive_sizes(*this, x, output_size);
-  Tensor means = x.to(math_dtype(x.dtype()));
-  if (std::ranges::count(sizes, 1) == rank)
-    return means.mean(dim_range(-rank, 0), /*keepdim=*/true).to(x.dtype());
-  for (int64_t dim = -rank; dim < 0; ++dim)
-    means = AdaptiveWindows(op, x, dim, sizes[dim + rank]).mean(means);
-  return means.to(x.dtype());
-}
-
-// The last dim goes first, so that the first of a tie in row-major order wins.
-TensorPair AdaptiveMaxPool::operator()(const Tensor& x, IntArrayRef output_size) const {
-  const Ints sizes = adaptive_sizes(*this, x, output_size);
-  const SizeList plane = x.sym_sizes().last(rank);
-  Tensor values = x;
-  Tensor positions = arange(ir::product(plane)).view(plane).expand_as(x);
-  for (int64_t dim = -1; dim >= -rank; --dim) {
-    const AdaptiveWindows windows(op, x, dim, sizes[dim + rank]);
-    const auto [greatest, place] = windows.split(values).max(dim, /*keepdim=*/true);
-    values = greatest.squeeze(dim);
-    positions = windows.split(positions).gather(dim, place).squeeze(dim);
-  }
-  return {values, positions};
 }
 
 }  // namespace lazuli

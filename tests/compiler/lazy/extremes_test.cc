@@ -16,6 +16,10 @@ TEST(ExtremesTest, TheNormalQuantileOfATinyProbabilityIsFinite) {
   EXPECT_THAT(special::ndtri(floats({1e-30, 1e-17, 0})), is_floats({-11.464024, -8.4937925, -kInf}));
 }
 
+TEST(ExtremesTest, TheSlopeOfI0DoesNotCancelNearZero) {
+  EXPECT_THAT(grad([](const Tensor& x) { return x.i0().sum() * 1e8; }, floats({1e-8})), is_floats({0.5}));
+}
+
 TEST(ExtremesTest, PolesAreInfinite) {
   EXPECT_THAT(floats({0, -3}).polygamma(2), is_floats({-kInf, -kInf}));
   EXPECT_THAT(special::zeta(3, floats({0})), is_floats({kInf}));

@@ -139,6 +139,17 @@ TEST(PoolingTest, PaddingAndCeilMode) {
                  "max_pool1d: the padding 2 is more than half of the kernel size 2");
 }
 
+TEST(PoolingTest, AdaptivePoolsTakeSymbolicSizes) {
+  const auto pool = compile(
+      [](const Tensor& x) {
+        return cat({adaptive_avg_pool1d(x, 2), std::get<0>(adaptive_max_pool1d(x, 2))}, 1);
+      },
+      {{1, symbol("n")}});
+  EXPECT_THAT(pool(floats({{1, 2, 6}})), is_floats({{1.5, 4, 2, 6}}));
+  EXPECT_THAT(pool(floats({{4, 2, 6, 7}})), is_floats({{3, 6.5, 4, 7}}));
+  EXPECT_THAT(pool(floats({{5}}).view({1, 1})), is_floats({{5, 5, 5, 5}}));
+}
+
 TEST(LossTest, MarginsCutOffWhatIsFarEnough) {
   const Tensor a = floats({{1, 0}, {0, 2}});
   const Tensor b = floats({{0, 1}, {0, 1}});

@@ -54,6 +54,12 @@ TEST(MaskedRangesTest, AnUpdateThatReadsOneOfItsRowsStaysInPlace) {
   EXPECT_LT(trial.temporary_bytes, 4 * 4 * 70);
 }
 
+TEST(MaskedRangesTest, ARowThatEqualityPicksIsWrittenAlone) {
+  const Trial trial =
+      check_steps("%raised = add %x, 1  %others = ne %i, %k  %next = select %others, %x, %raised", "50, 70");
+  EXPECT_THAT(trial.plan, testing::AllOf(ContainsRegex(kLoopFromData), ContainsRegex(kLoopToData)));
+}
+
 TEST(MaskedRangesTest, AReductionSkipsTheTermsThatAddNothing) {
   const std::string text = R"(
     %x = parameter f32[6, 90]  %k = parameter i64[]  %j = iota i64[6, 90], 1
