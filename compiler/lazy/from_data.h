@@ -2,7 +2,6 @@
 #pragma once
 
 #include <initializer_list>
-#include <ranges>
 #include <vector>
 
 #include "lazuli/compiler/lazy/tensor.h"
@@ -31,7 +30,7 @@ Tensor copy_of(const void* data, DType source_dtype, IntArrayRef shape, DType dt
 // Without a dtype, as in libtorch, float and double give f32, and int gives i64.
 Tensor tensor(const NestedList& list, TensorOptions options = {});
 
-template <std::ranges::contiguous_range Range, Element T = std::ranges::range_value_t<Range>>
+template <typename Range, Element T = std::remove_cvref_t<decltype(*std::data(std::declval<const Range&>()))>>
 Tensor tensor(const Range& values, TensorOptions options = {}) {
   constexpr DType kSource = dtype_of<T>();
   constexpr DType kDefault = is_float(kSource) ? kFloat32 : kSource == kInt32 ? kInt64 : kSource;

@@ -7,7 +7,6 @@
 #include <initializer_list>
 #include <iosfwd>
 #include <optional>
-#include <ranges>
 #include <span>
 #include <string>
 #include <vector>
@@ -48,7 +47,7 @@ class ArrayRef : public std::span<const T> {
   friend bool operator==(ArrayRef a, ArrayRef b)
     requires std::integral<T> || std::same_as<T, Size>
   {
-    return std::ranges::equal(a, b);
+    return std::equal(a.begin(), a.end(), b.begin(), b.end());
   }
 };
 

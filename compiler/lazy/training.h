@@ -127,18 +127,14 @@ Tensor clip_grad_norm_(TensorList gradients, double max_norm);
 inline Tensor clip_grad_norm_(std::initializer_list<Tensor> gradients, double max_norm) {
   return clip_grad_norm_(TensorList(gradients), max_norm);
 }
-inline Tensor clip_grad_norm_(const NamedTensors& gradients, double max_norm) {
-  return clip_grad_norm_(lazy::tensors_in(gradients), max_norm);
-}
+Tensor clip_grad_norm_(const NamedTensors& gradients, double max_norm);
 
 // Clamps each element in place to [-limit, limit].
 void clip_grad_value_(TensorList gradients, double limit);
 inline void clip_grad_value_(std::initializer_list<Tensor> gradients, double limit) {
   clip_grad_value_(TensorList(gradients), limit);
 }
-inline void clip_grad_value_(const NamedTensors& gradients, double limit) {
-  clip_grad_value_(lazy::tensors_in(gradients), limit);
-}
+void clip_grad_value_(const NamedTensors& gradients, double limit);
 
 // These fill a weight in place, and return it. Its shape is [outputs, inputs, kernel...], as `linear` and
 // `conv2d` take it.

@@ -37,11 +37,19 @@ class Contraction {
 
  private:
   void count_use(const Value& value) {
-    if (value.node->op() == Op::kMul) ++product_uses_[value.node.get()];
+    if (value.node->op() == Op::kMul || value.node->op() == Op::kSelect) ++uses_[value.node.get()];
   }
 
-  bool is_lone_product(const Value& value) const {
-    return value.node->op() == Op::kMul && product_uses_.at(value.node.get()) == 1;
+  bool is_lone(Op op, const Value& value) const {
+    return value.node->op() == op && uses_.at(value.node.get()) == 1;
+  }
+  bool is_lone_product(const Value& value) const { return is_lone(Op::kMul, value); }
+
+  // select(mask, a * b, 0)
+  bool is_lone_masked_product(const Value& value) const {
+    if (!is_lone(Op::kSelect, value) || !is_lone_product(value.node->operand(1))) return false;
+    const std::optional<Scalar> other = uniform_constant(value.node->operand(2));
+    return other && other->to_double() == 0;
   }
 
   Handle factor(const Value& product, int64_t i) { return {&builder_, product.node->operand(i)}; }
@@ -51,11 +59,19 @@ class Contraction {
     return constant ? builder_.full(-constant->to_double(), x.type()) : neg(x);
   }
 
-  std::optional<Handle> form_dot(const Node& sum, const Value& product) {
-    if (!is_lone_product(sum.operand(0))) return std::nullopt;
-    const Handle a = factor(product, 0);
-    const Handle b = factor(product, 1);
+  std::optional<Handle> form_dot(const Node& sum, const Value& terms) {
+    const bool is_masked = is_lone_masked_product(sum.operand(0));
+    if (!is_masked && !is_lone_product(sum.operand(0))) return std::nullopt;
+    const Value& product = is_masked ? terms.node->operand(1) : terms;
+    Handle a = factor(product, 0);
+    Handle b = factor(product, 1);
     if (a.rank() == 0 || a.shape() != b.shape() || a.dtype() == kBool) return std::nullopt;
+    // Both factors are masked, so that an infinity in one cannot spread.
+    if (is_masked) {
+      const Handle mask(&builder_, terms.node->operand(0));
+      a = select(mask, a, 0);
+      b = select(mask, b, 0);
+    }
     const Ints& contracted = sum.ints(Attr::kDims);
     const Ints batch = other_dims(a.rank(), contracted);
     return dot(a, b, {batch, batch, contracted, contracted});
@@ -80,7 +96,7 @@ class Contraction {
   }
 
   Builder builder_;
-  absl::flat_hash_map<const Node*, int64_t> product_uses_;
+  absl::flat_hash_map<const Node*, int64_t> uses_;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <mlir/Dialect/Vector/IR/VectorOps.h>
 
 #include <algorithm>
+
 #include "lazuli/lowering/mlir/elementwise.h"
 #include "lazuli/lowering/mlir/emit_values.h"
 

@@ -16,7 +16,7 @@ double rows_for_panel(const Workspace& workspace, const Stage& stage, const Sche
   double inner_rows = 1;
   for (const size_t i : std::span(schedule.order).subspan(depth + 1)) inner_rows *= stage.loops[i].trips;
   const double fitting = tuning::kPanelRowsShare * static_cast<double>(workspace.target.l2_bytes) /
-                         (4 * longest_reduction(workspace.exprs, stage) * inner_rows);
+                         (sizeof(float) * longest_reduction(workspace.exprs, stage) * inner_rows);
   const double trips = stage.loops[schedule.order[depth]].trips;
   return std::max(std::min(trips / std::ceil(tuning::kFewestPanelTasks / tasks), fitting),
                   tuning::kFewestPanelRows / inner_rows);
@@ -61,11 +61,12 @@ std::vector<Cut> cut_into_slabs(const Workspace& workspace, const Step& step) {
   const auto fitting =
       static_cast<int64_t>(std::clamp(tuning::kSlabShare * static_cast<double>(workspace.target.l1_bytes) /
                                           std::max(needs.bytes_per_row, 1.0),
-                                      1.0, 4096.0));
+                                      1.0, tuning::kMostRowsInSlab));
   const int64_t rows = std::max(fitting, needs.least_rows);
   std::vector<Cut> cuts;
   for (size_t i = 0; i < shared.size(); ++i) cuts.push_back({i, 1});
   const Index& extent = shared.back().end;
+  // Rounding to a whole vector of rows, or half of one, lets a stage put its lanes on them.
   cuts.back().size = block_size(extent, rows, rows >= 6 ? 8 : rows >= 3 ? 4 : 1);
   if (extent.is_constant()) cuts.back().size = std::min(cuts.back().size, extent.constant());
   return cuts;

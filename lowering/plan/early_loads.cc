@@ -45,7 +45,7 @@ class EarlyLoads {
     std::erase_if(loads, [&](ExprRef load) { return load->depends_on(id_of(loop.variable)); });
     if (loads.empty() || surely_less_equal(loop.begin + 1, loop.end)) return loads;
     for (const ExprRef load : loads) {
-      if (!ir::contains(loop.kept, load->buffer()) && !is_in_bounds(load))
+      if (!ir::contains(loop.kept, load->buffer()) && !is_surely_in_bounds(workspace_, load))
         loop.kept.push_back(load->buffer());
     }
     std::erase_if(loads, [&](ExprRef load) { return ir::contains(loop.kept, load->buffer()); });
@@ -54,11 +54,6 @@ class EarlyLoads {
 
   void add_data(const Index& index, ExprList& roots) const {
     std::ranges::copy(workspace_.exprs.data_in(index), std::back_inserter(roots));
-  }
-
-  bool is_in_bounds(ExprRef load) const {
-    return surely_less_equal(0, load->index) &&
-           surely_less_equal(load->index + 1, workspace_.buffers[load->buffer()].elements);
   }
 
   const Workspace& workspace_;

@@ -26,20 +26,22 @@ Shape interleave(int64_t rank, const Ints& dims, const Shape& values, const Inde
   return position;
 }
 
-// Whether the expression is one integer for the whole stage, which only a run gives.
+// Whether only a run gives it, and no reduction does.
 bool is_run_time_number(ExprRef expr) {
   const auto is_reduction = [](ExprRef part) { return part->kind == Expr::Kind::kReduce; };
   return expr->variables.empty() && expr->kind != Expr::Kind::kIndex && expr->kind != Expr::Kind::kConstant &&
          expr->dtype != kUInt64 && std::ranges::none_of(post_order({&expr, 1}), is_reduction);
 }
 
-// A position that is compared with such a number gives guards, whose edges can bound loops. Null for others.
-ExprRef compare_as_positions(Exprs& exprs, Op op, ExprList operands) {
+// A position that is compared with one such number gives guards, whose edges can bound loops. Else null.
+ExprRef compare_as_positions(Exprs& exprs, const ir::Node& node, ExprList operands) {
+  const Op op = node.op();
   const auto is_position = [](ExprRef e) { return e->kind == Expr::Kind::kIndex && !e->variables.empty(); };
   const size_t side = is_position(operands[0]) ? 0 : 1;
   ExprRef& position = operands[side];
   ExprRef& number = operands[1 - side];
-  if (!is_position(position) || !is_run_time_number(number)) return nullptr;
+  if (!is_position(position) || !repeats_one_integer(node.operand(1 - side)) || !is_run_time_number(number))
+    return nullptr;
   // Past the position's range, all numbers give the same answer.
   constexpr int64_t kFarthest = int64_t{1} << 60;
   const int64_t low = std::max(position->index.lower_bound(), -kFarthest) - 1;
@@ -62,6 +64,12 @@ bool can_inline(const ir::Node& node) {
   const ir::OpKind kind = ir::info(op).kind;
   return op != Op::kParameter && op != Op::kScatter && op != Op::kScan && op != Op::kSort &&
          kind != ir::OpKind::kUpdate && kind != ir::OpKind::kControl;
+}
+
+bool repeats_one_integer(ir::Value value) {
+  while (value.node->op() == Op::kExpand || value.node->op() == Op::kReshape)
+    value = ir::Value(value.node->operand(0));
+  return is_integer(value.dtype()) && value.type().element_count() == 1;
 }
 
 Index reduction_length(const ir::Node& node) {
@@ -120,8 +128,7 @@ ExprList ElementBuilder::element(const ir::Node& node, const Shape& position) {
   ExprList operands;
   for (const ir::Value& operand : node.operands())
     operands.push_back(read(operand, operand.shape().empty() ? Shape() : position));
-  if (const ExprRef mask =
-          is_comparison(node.op()) ? compare_as_positions(exprs_, node.op(), operands) : nullptr)
+  if (const ExprRef mask = is_comparison(node.op()) ? compare_as_positions(exprs_, node, operands) : nullptr)
     return {mask};
   return {exprs_.apply(node.op(), std::move(operands), dtype)};
 }

@@ -7,6 +7,8 @@ namespace lazuli::plan {
 
 // Whether one element can be computed without storing the rest.
 bool can_inline(const ir::Node& node);
+// Whether it is one integer, or a broadcast of one.
+bool repeats_one_integer(ir::Value value);
 // Whether it is a reduction too long to unroll.
 bool needs_reduction_loop(const ir::Node& node);
 // The number of elements that a reduce or dot folds into each result.

@@ -90,10 +90,8 @@ class Chooser : ElementBuilder {
     if (!can_inline(node)) return;
     if (node.op() == Op::kConstant) own.cost = 0;
     const bool is_elementwise = ir::info(node.op()).kind == ir::OpKind::kElementwise;
-    // A position may be compared with any one integer.
     const auto is_positional = [&](const ir::Value& operand) {
-      return facts(operand).is_positional ||
-             (operand.shape().empty() && is_integer(operand.dtype()) && !node.type().shape.empty());
+      return facts(operand).is_positional || (is_comparison(node.op()) && repeats_one_integer(operand));
     };
     const auto only_reads_reduction = [&](const ir::Value& x) {
       return facts(x).ends_reduction && facts(x).readers == 1 &&

@@ -68,22 +68,22 @@ bool reduces(const Exprs& exprs, const Stage& stage) {
   return !stage.subexpressions(exprs, Expr::Kind::kReduce).empty();
 }
 
-ExprRef without_idle_terms(Workspace& workspace, ExprRef reduction) {
-  Exprs& exprs = workspace.exprs;
-  Fold fold = reduction->fold;
+ExprRef without_idle_terms(Exprs& exprs, ExprRef reduction) {
+  const Fold& fold = reduction->fold;
   if (!ir::is_elementwise(fold.combiner)) return reduction;
-  const DType dtype = reduction->dtype;
-  const ExprRef identity = identities(exprs, fold, dtype, dtype).front();
+  const ExprRef identity = identities(exprs, fold, reduction->dtype, reduction->dtype).front();
+  const auto adds_nothing = [&](ExprRef term) {
+    const bool is_product = term->kind == Expr::Kind::kApply && term->op == Op::kMul;
+    return term == identity || (is_product && fold.combiner == ir::Combiner::kAdd &&
+                                term->operands == ExprList{identity, identity});
+  };
   std::vector<Loop> loops = reduction->loops;
   ExprRef term = reduction->inputs().front();
   for (const Side& side : masked_sides(exprs, reduction->inputs(), loops)) {
-    if (side.assumption(exprs)(term) != identity) continue;
+    if (!adds_nothing(side.assumption(exprs)(term))) continue;
     side.opposite().narrow(loops, side.edge.position);
     term = side.opposite().assumption(exprs)(term);
   }
-  if (loops == reduction->loops) return reduction;
-  fold.of_products = fold.combiner == ir::Combiner::kAdd && term->kind == Expr::Kind::kApply &&
-                     term->op == Op::kMul && ir::accepts(Op::kFma, dtype) && workspace.target.has_fma();
   return exprs.reduce(fold, std::move(loops), {&term, 1}, reduction->initial_values());
 }
 
@@ -106,11 +106,14 @@ void detach_small_reads(Workspace& workspace, Block& block, const BlockInputs& i
     const Write write = stage.writes.front();
     const BufferId kept = buffer_kept_by_mask(exprs, stage, write);
     if (kept < 0 || !inputs.may_overwrite(workspace, kept)) return;
+    const auto is_of_stage = [&](VariableId id) {
+      return std::ranges::count(stage.loops, id, &Loop::id) > 0;
+    };
     Rewriter rewriter(exprs);
     for (const ExprRef load : stage.subexpressions(exprs, Expr::Kind::kLoad)) {
-      const std::vector<Loop> loops = loops_of(load, stage.loops);
-      const bool is_small = loops.size() == load->variables.size() && loops.size() < stage.loops.size();
-      if (load->number == kept && is_small)
+      if (load->number != kept || !std::ranges::all_of(load->variables, is_of_stage)) continue;
+      const std::vector<Loop> loops = loops_of(workspace, load, stage.loops);
+      if (loops.size() < stage.loops.size())
         rewriter.replace(load, store_first(workspace, load, loops, "its source is overwritten", steps));
     }
     stage.rewrite(rewriter);
@@ -124,18 +127,20 @@ std::vector<Stage> skip_masked_ranges(Workspace& workspace, Stage stage) {
   for (const Side& side : masked_sides(exprs, can_cut ? stage.roots(exprs) : ExprList(), stage.loops)) {
     Stage masked = side.assumed_in(exprs, stage);
     const bool is_idle = changes_nothing(workspace, masked);
-    if (!is_idle && (reduces(exprs, masked) || !reduces(exprs, stage))) continue;
+    // Tiles skip a masked reduction by themselves, but only after they have packed its operands.
+    const bool is_cheap = reduces(exprs, stage) && !reduces(exprs, masked);
+    if (!is_idle && !is_cheap) continue;
     // The last loop is cut between whole vectors, so the main piece keeps its mask.
-    const bool is_last = side.edge.loop + 1 == stage.loops.size();
-    const Index cut = side.cut_in_units(stage.loops, is_last ? tuning::kNarrowedColumnUnit : 1);
+    const int64_t unit = side.edge.loop + 1 == stage.loops.size() ? tuning::kNarrowedColumnUnit : 1;
+    if (unit == 1) stage = side.opposite().assumed_in(exprs, stage);
+    const Index cut = side.cut_in_units(stage.loops, unit);
     side.narrow(masked.loops, cut);
     side.opposite().narrow(stage.loops, cut);
-    if (!is_last) stage = side.opposite().assumed_in(exprs, stage);
     if (!is_idle) pieces.push_back(std::move(masked));
   }
   Rewriter rewriter(exprs);
   for (const ExprRef reduction : stage.subexpressions(exprs, Expr::Kind::kReduce))
-    rewriter.replace(reduction, without_idle_terms(workspace, reduction));
+    rewriter.replace(reduction, without_idle_terms(exprs, reduction));
   stage.rewrite(rewriter);
   pieces.insert(pieces.begin(), std::move(stage));
   return pieces;

@@ -12,7 +12,7 @@ namespace {
 
 // Nothing if the load is not evenly spaced.
 std::optional<Footprint> footprint_of(const Exprs& exprs, ExprRef load, std::vector<Loop> loops) {
-  loops = loops_of(load, std::move(loops));
+  std::erase_if(loops, [&](const Loop& loop) { return !load->depends_on(loop.id()); });
   const auto is_even = [&](const Loop& loop) { return exprs.stride_of(load->index, loop.id()).has_value(); };
   if (loops.empty() || !std::ranges::all_of(loops, is_even)) return std::nullopt;
   const auto stride_along = [&](const Loop& loop) { return *exprs.stride_of(load->index, loop.id()); };
@@ -50,7 +50,7 @@ class Packer {
 
   // Returns what reads the operand from its panel.
   ExprRef pack(ExprRef reduction, ExprRef operand, Statements& out) {
-    std::vector<Loop> rows = loops_of(operand, reduction->loops);
+    std::vector<Loop> rows = loops_of(workspace_, operand, reduction->loops);
     if (const auto packed = pack_constant(workspace_, operand, stage_.loops, across_, rows, columns_)) {
       const Index panel = floor_div(turn_.begin, columns_);
       const Index start = packed->start + panel * packed->panel_size;

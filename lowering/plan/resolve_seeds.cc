@@ -63,7 +63,7 @@ void compute_first(Workspace& workspace, Stage& stage, BufferId base, std::vecto
   absl::flat_hash_set<ExprRef> done;
   for (const ExprRef root : stage.roots(exprs)) {
     if (!reads(root, base) || !done.insert(root).second) continue;
-    const ExprRef stored = store_first(workspace, root, loops_of(root, stage.loops),
+    const ExprRef stored = store_first(workspace, root, loops_of(workspace, root, stage.loops),
                                        "an update reads what it overwrites", steps);
     rewriter.replace(root, stored);
     steps.back().bytes_copied = workspace.buffers[stored->buffer()].bytes();

@@ -69,7 +69,7 @@ class Splitter {
     for (const ExprRef reduction : stage.subexpressions(exprs_, Expr::Kind::kReduce)) {
       if (!reduction->fold.may_reorder() || !exprs_.variables_of(reduction->loops.front().end).empty())
         continue;
-      const std::vector<Loop> kept = loops_of(reduction, stage.loops);
+      const std::vector<Loop> kept = loops_of(workspace_, reduction, stage.loops);
       if (const std::optional<Blocking> cut = choose_blocking(exprs_, reduction, kept)) {
         if (const ExprRef rest = split(reduction, kept, *cut)) {
           rewriter.replace(reduction, rest);

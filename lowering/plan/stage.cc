@@ -123,8 +123,20 @@ bool depends_on_any(ExprRef expr, std::span<const Loop> loops) {
   return std::ranges::any_of(loops, [&](const Loop& loop) { return expr->depends_on(loop.id()); });
 }
 
-std::vector<Loop> loops_of(ExprRef expr, std::vector<Loop> loops) {
-  std::erase_if(loops, [&](const Loop& loop) { return !expr->depends_on(loop.id()); });
+bool is_surely_in_bounds(const Workspace& workspace, ExprRef load) {
+  return surely_less_equal(0, load->index) &&
+         surely_less_equal(load->index + 1, workspace.buffers[load->buffer()].elements);
+}
+
+std::vector<Loop> loops_of(const Workspace& workspace, ExprRef expr, std::vector<Loop> loops) {
+  const auto is_safe_outside = [&](const Loop& loop) {
+    return surely_less_equal(1, loop.extent()) ||
+           std::ranges::all_of(post_order({&expr, 1}), [&](ExprRef part) {
+             return part->kind != Expr::Kind::kLoad || is_surely_in_bounds(workspace, part);
+           });
+  };
+  std::erase_if(loops,
+                [&](const Loop& loop) { return !expr->depends_on(loop.id()) && is_safe_outside(loop); });
   return loops;
 }
 

@@ -152,8 +152,11 @@ Index flatten(std::span<const Loop> loops);
 Index extent_of(std::span<const Loop> loops);
 double trips_of(std::span<const Loop> loops);
 bool depends_on_any(ExprRef expr, std::span<const Loop> loops);
-// Those of the loops that the expression depends on.
-std::vector<Loop> loops_of(ExprRef expr, std::vector<Loop> loops);
+// Whether a load is in bounds even if the loops that do not move it have no turn.
+bool is_surely_in_bounds(const Workspace& workspace, ExprRef load);
+// Those of the loops that must stand around the expression: what it depends on, and what may be empty, unless
+// its loads are safe without them.
+std::vector<Loop> loops_of(const Workspace& workspace, ExprRef expr, std::vector<Loop> loops);
 
 Step kernel_step(Stage stage);
 Step copy_step(Workspace& workspace, BufferId from, BufferId to);

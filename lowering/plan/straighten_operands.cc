@@ -36,7 +36,8 @@ void straighten(Workspace& workspace, Stage& stage, std::vector<Step>& steps) {
       continue;
     for (const ExprRef load : loads) {
       if (load->depends_on(stage.loops.back().id()) || !is_crooked(exprs, load, reduction, loads)) continue;
-      const std::vector<Loop> loops = loops_of(load, ir::concatenated(stage.loops, reduction->loops));
+      const std::vector<Loop> loops =
+          loops_of(workspace, load, ir::concatenated(stage.loops, reduction->loops));
       if (trips_of(loops) > estimate(workspace.buffers[load->number].elements)) continue;
       const ExprRef copy = store_first(workspace, load, loops, "an operand, transposed", steps);
       stage.rewrite(Rewriter(exprs).replace(load, copy));

@@ -225,12 +225,16 @@ Kernel lower_slabs(Workspace& workspace, const Step& step) {
   builder.shrink_scratch(step.stages);
   std::vector<Stage> narrowed;
   for (const Stage& stage : step.stages) narrowed.push_back(builder.restrict(stage));
+  const double slabs = step.stages.front().points() / narrowed.front().points();
   if (skip_masked_columns(workspace, narrowed, step.shared_loops)) {
-    for (const Stage& stage : narrowed) builder.add(stage, choose_schedule(workspace, stage));
-    Index cycles = 0;
-    for (const Stage& whole : step.stages)
-      cycles += cycles_at_run_time(workspace.exprs, whole, choose_schedule(workspace, whole).cycles);
-    Kernel kernel = builder.finish(cycles);
+    double slab_cycles = 0;
+    for (const Stage& stage : narrowed) {
+      const Schedule schedule = choose_schedule(workspace, stage);
+      builder.add(stage, schedule);
+      slab_cycles += schedule.cycles;
+    }
+    const Stage& first = step.stages.front();
+    Kernel kernel = builder.finish(cycles_at_run_time(workspace.exprs, first, slab_cycles * slabs));
     kernel.notes.emplace_back("masked columns are skipped");
     return kernel;
   }

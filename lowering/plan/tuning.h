@@ -88,6 +88,7 @@ inline constexpr double kFewestRowsInBlock = 32;
 
 inline constexpr double kSlabShare = 0.5;         // Of the first level.
 inline constexpr double kLargestSlabShare = 1.5;  // Of the second.
+inline constexpr double kMostRowsInSlab = 4096;
 // A slab has rows enough to use each element of a shared operand this often.
 inline constexpr double kWantedReuse = 48;
 // Such an operand may outgrow the cache if it is no larger than this many rows of what the slab computes.

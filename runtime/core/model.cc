@@ -22,7 +22,7 @@ constexpr int64_t kAlignment = Workspace::kAlignment;
 // For less scratch than this, asking for the memory limit would slow a call.
 constexpr int64_t kUncheckedBytes = 16 << 20;
 
-// Stands for a buffer without elements, which may be null: a kernel may hoist a load out of an empty loop.
+// Stands for a buffer without elements, which callers may pass as null.
 alignas(kAlignment) std::byte empty_buffer[kAlignment];
 
 int64_t aligned_size(int64_t bytes) { return (bytes + kAlignment - 1) & -kAlignment; }

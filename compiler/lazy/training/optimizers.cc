@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lazuli/compiler/lazy/core/storage.h"
 #include "lazuli/compiler/lazy/from_data.h"
 #include "lazuli/compiler/lazy/functions.h"
 #include "lazuli/compiler/lazy/ops/pointwise.h"
@@ -60,6 +61,8 @@ Optimizer::Optimizer(const char* name, Parameters parameters, double learning_ra
   for (const auto& [key, parameter] : parameters_) {
     if (!parameter.is_floating_point())
       fail("%s: the parameter \"%s\" is %s, not a float", name, key, type_string(parameter));
+    if (ir::overlap_of(TensorState::of(parameter).geometry) != ir::Overlap::kNone)
+      fail("%s: several elements of the parameter \"%s\" may have one address; clone() it first", name, key);
     const auto is_tied = [&](const auto& other) { return show_the_same_elements(other.second, parameter); };
     first_places_.push_back(std::ranges::find_if(parameters_, is_tied) - parameters_.begin());
     const bool is_repeat = first_places_.back() < slots_.size();
@@ -222,6 +225,14 @@ Tensor clip_grad_norm_(TensorList gradients, double max_norm) {
   const Tensor factor = (max_norm / (norm + kLeastNorm)).clamp_max(1);
   for (const Tensor& gradient : gradients) gradient.mul_(factor);
   return norm;
+}
+
+Tensor clip_grad_norm_(const NamedTensors& gradients, double max_norm) {
+  return clip_grad_norm_(tensors_in(gradients), max_norm);
+}
+
+void clip_grad_value_(const NamedTensors& gradients, double limit) {
+  clip_grad_value_(tensors_in(gradients), limit);
 }
 
 void clip_grad_value_(TensorList gradients, double limit) {

@@ -162,5 +162,17 @@ TEST_F(ContractTest, SumOfAProductIsADot) {
   EXPECT_EQ(optimized({reduce(a * 3, {1}, Combiner::kAdd)}), "mul reduce");
 }
 
+TEST_F(ContractTest, SumOfAMaskedProductIsADotOfMaskedFactors) {
+  const Handle a = input(kFloat32, {3, 4});
+  const Handle b = input(kFloat32, {3, 4});
+  const Handle mask = input(kBool, {3, 4});
+  const auto sum = [&](const Handle& x, double other) {
+    return reduce(select(mask, x, other), {1}, Combiner::kAdd);
+  };
+  EXPECT_EQ(optimized({sum(a * b, 0)}), "select select dot");
+  EXPECT_EQ(optimized({sum(a * b, 1)}), "mul select reduce");
+  EXPECT_EQ(optimized({sum(a * b, 0), a * b}), "mul select reduce");
+}
+
 }  // namespace
 }  // namespace lazuli::passes

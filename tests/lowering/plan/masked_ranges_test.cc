@@ -74,6 +74,19 @@ TEST(MaskedRangesTest, AReductionSkipsTheTermsThatAddNothing) {
   EXPECT_THAT(plan("max", "0"), Not(ContainsRegex(kLoopToData)));
 }
 
+TEST(MaskedRangesTest, NothingIsReadAheadFromAnEmptyBuffer) {
+  check_graph(R"(
+    symbol n in [0, 512]
+    %x = parameter f32[n, 2000], donated  %t = parameter i64[n, 2000]  %k = parameter i64[]
+    %i = iota i64[n, 2000], 0  %ks = expand %k, [n, 2000]
+    %row = gather %x, %ks, dims=[0], along=[-1, 1]
+    %less = sub %x, %row  %below = gt %i, %k  %y = select %below, %less, %x
+    %bound = as_strided %t, shape=[n, 2000], strides=[0, 0], offset=1999
+    %counts = gt %i, %bound  %terms = select %counts, %i, 0  %sums = reduce %terms, [0], add
+    return %y, %sums)",
+              {{"n", 0}});
+}
+
 // Reading the rows of %b in groups of four, the code names its last row, which does not exist if n is 0.
 TEST(MaskedRangesTest, ALoadThatNeedsATurnStaysInItsLoop) {
   const Trial trial = check_graph(R"(

@@ -195,6 +195,10 @@ TEST(OptimizerTest, ATiedWeightTakesOneStepByTheSumOfItsGradients) {
   EXPECT_FALSE(adam.state().contains("optimizer.mean.1"));
 }
 
+TEST(OptimizerTest, AParameterThatCannotBeWrittenIsRefusedBeforeAnyStep) {
+  EXPECT_REFUSED(Adam({ones({1}).expand({3})}), "Adam: several elements of the parameter \"0\"");
+}
+
 TEST(OptimizerTest, RmsPropDividesByTheRootOfARunningMeanSquare) {
   const Tensor w = floats({1});
   RmsProp optimizer({w}, {.learning_rate = 0.1, .alpha = 0.75, .momentum = 0.5});
