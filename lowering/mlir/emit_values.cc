@@ -101,11 +101,15 @@ ValueEmitter::Placed ValueEmitter::compute(const plan::Expr& expr) {
             scope};
   }
   const llvm::SmallVector<int64_t> mask(expr.mask.begin(), expr.mask.end());
-  if (mask.size() > 1)
-    return {make<mlir::vector::ShuffleOp>(builder_, operands[0], operands[1], mask), scope};
-  return {make<mlir::vector::ExtractOp>(builder_, operands[mask.front() / operand_width],
-                                        mask.front() % operand_width),
-          scope};
+  if (mask.size() == 1) {
+    return {make<mlir::vector::ExtractOp>(builder_, operands[mask.front() / operand_width],
+                                          mask.front() % operand_width),
+            scope};
+  }
+  const mlir::Value picked = make<mlir::vector::ShuffleOp>(builder_, operands[0], operands[1], mask);
+  if (std::ssize(mask) == expr.width) return {picked, scope};
+  const mlir::Type joined = with_lanes(storage_type(builder_, expr.dtype), expr.width);
+  return {make<mlir::vector::BitCastOp>(builder_, joined, picked), scope};
 }
 
 ValueEmitter::Placed ValueEmitter::compute_from_index(const plan::Expr& expr) {

@@ -259,11 +259,13 @@ ExprRef Exprs::lies_below(ExprRef value, const Index& end) {
   return apply(Op::kLt, {convert(value, dtype), index(max(end, 0), dtype)});
 }
 
-ExprRef Exprs::shuffle(ExprRef a, ExprRef b, int source_width, std::vector<int> mask) {
+ExprRef Exprs::shuffle(ExprRef a, ExprRef b, int source_width, std::vector<int> mask,
+                       std::optional<DType> dtype) {
   if (a == b && a->width == 1) return a;
-  const int width = static_cast<int>(mask.size());
+  const int width =
+      static_cast<int>(mask.size()) * byte_width(a->dtype) / byte_width(dtype.value_or(a->dtype));
   return intern({.kind = Kind::kShuffle,
-                 .dtype = a->dtype,
+                 .dtype = dtype.value_or(a->dtype),
                  .number = source_width,
                  .operands = {a, b},
                  .mask = std::move(mask),

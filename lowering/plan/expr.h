@@ -87,7 +87,7 @@ struct Expr {
     kLoad,        // Element `index` of buffer `number`. It is in bounds whatever the guards around it say.
     kMaskedLoad,  // The same, dense, in the lanes where its last operand holds; 0 in the others.
     kApply,
-    kShuffle,   // The lanes `mask` of two vectors of `number` lanes, side by side.
+    kShuffle,   // The lanes `mask` of two vectors of `number` lanes side by side, as `dtype`.
     kReduce,    // Folds the first half of `operands` over `loops`, starting from the second half.
     kResult,    // Result `number` of a kReduce.
     kRegister,  // A value that a loop carries.
@@ -146,7 +146,9 @@ class Exprs {
   ExprRef both(ExprRef a, ExprRef b) { return apply(Op::kAnd, {a, b}); }
   // 0 <= value < end, for an i32 or i64, in one comparison.
   ExprRef lies_below(ExprRef value, const Index& end);
-  ExprRef shuffle(ExprRef a, ExprRef b, int source_width, std::vector<int> mask);
+  // With a wider integer `dtype`, neighbouring lanes of the result make up one, the lowest bits first.
+  ExprRef shuffle(ExprRef a, ExprRef b, int source_width, std::vector<int> mask,
+                  std::optional<DType> dtype = std::nullopt);
   ExprRef reduce(const Fold& fold, std::vector<Loop> loops, std::span<const ExprRef> inputs,
                  std::span<const ExprRef> initial_values);
   ExprRef result(ExprRef reduction, int64_t number);

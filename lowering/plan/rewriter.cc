@@ -78,7 +78,7 @@ ExprRef Rewriter::rebuild(const Expr& expr) {
     }
     case Expr::Kind::kShuffle: {
       const ExprList operands = (*this)(expr.operands);
-      return exprs_.shuffle(operands[0], operands[1], static_cast<int>(expr.number), expr.mask);
+      return exprs_.shuffle(operands[0], operands[1], static_cast<int>(expr.number), expr.mask, expr.dtype);
     }
     case Expr::Kind::kReduce: {
       std::vector<Loop> loops = expr.loops;

@@ -31,6 +31,16 @@ ExprRef take_lanes(Exprs& exprs, ExprRef a, ExprRef b, int width, int first, int
   return exprs.shuffle(a, b, width, mask_of(count, [&](int lane) { return first + lane; }));
 }
 
+// The count of the parts is a power of 2.
+ExprRef side_by_side(Exprs& exprs, ExprList parts, int width) {
+  for (; parts.size() > 1; width *= 2) {
+    for (size_t i = 0; i < parts.size() / 2; ++i)
+      parts[i] = take_lanes(exprs, parts[2 * i], parts[2 * i + 1], width, 0, 2 * width);
+    parts.resize(parts.size() / 2);
+  }
+  return parts.front();
+}
+
 // Transposes the square block in each group of as many lanes as there are rows.
 ExprList transpose(Exprs& exprs, ExprList rows, int width) {
   const int side = static_cast<int>(rows.size());
@@ -126,6 +136,40 @@ void load_and_deal(Exprs& exprs, Family<ExprRef>& family, Rewriter& rewriter) {
   }
 }
 
+// Narrow integers a few places apart, such as one channel of pixels, as i32s. Each group of lanes loads its
+// own bytes, so that one cheap shuffle both picks and widens them. Null if they lie too far apart.
+ExprRef load_and_widen(Exprs& exprs, ExprRef load) {
+  const ir::AtomPtr lane = lane_in(load->index);
+  const std::optional<Index> step = lane_stride(exprs, load->index);
+  if (!is_integer(load->dtype) || !lane || lane_count(*lane) != load->width || !step || !step->is_constant())
+    return nullptr;
+  const int64_t stride = step->constant();
+  const int length = kGroupBytes / byte_width(load->dtype);
+  const int64_t last_start = (load->width - 1) * stride + 1 - length;
+  if (stride < 2 || stride > length / kGroup || last_start < 0 || load->width < 2 * kGroup) return nullptr;
+  const auto start = [&](int group) { return std::min(group * kGroup * stride, last_start); };
+  const auto bytes_of = [&](int group) {
+    const Index first = load->index - stride * Index(lane) + start(group);
+    return exprs.load(load->buffer(), load->dtype, first + lanes(length, length));
+  };
+  // A signed element goes to the top of its i32, and a shift brings it down.
+  const int parts = length / kGroup;
+  const int own_part = is_signed(load->dtype) ? parts - 1 : 0;
+  ExprList pairs;
+  for (int group = 0; group < load->width / kGroup; group += 2) {
+    const ExprRef both = side_by_side(exprs, {bytes_of(group), bytes_of(group + 1)}, length);
+    const std::vector<int> picks = mask_of(2 * length, [&](int i) {
+      const int64_t place = (group * kGroup + i / parts) * stride - start(group + i / length);
+      return i % parts == own_part ? static_cast<int>(i / length * length + place) : 2 * length;
+    });
+    pairs.push_back(exprs.shuffle(both, exprs.constant(0, load->dtype), 2 * length, picks, kInt32));
+  }
+  const ExprRef wide = side_by_side(exprs, std::move(pairs), 2 * kGroup);
+  if (own_part == 0) return wide;
+  return exprs.apply(Op::kShiftRightArithmetic,
+                     {wide, exprs.constant(own_part * bit_width(load->dtype), kInt32)});
+}
+
 void load_and_transpose(Exprs& exprs, const Family<ExprRef>& family, int64_t offset, int side,
                         Rewriter& rewriter) {
   const DType dtype = family.members.at(offset)->dtype;
@@ -134,12 +178,7 @@ void load_and_transpose(Exprs& exprs, const Family<ExprRef>& family, int64_t off
     ExprList parts;
     for (int lane = row; lane < family.width(); lane += side)
       parts.push_back(exprs.load(family.buffer, stored_as(dtype), family.run_address(offset, lane, side)));
-    for (int width = side; parts.size() > 1; width *= 2) {
-      for (size_t i = 0; i < parts.size() / 2; ++i)
-        parts[i] = take_lanes(exprs, parts[2 * i], parts[2 * i + 1], width, 0, 2 * width);
-      parts.resize(parts.size() / 2);
-    }
-    rows.push_back(parts.front());
+    rows.push_back(side_by_side(exprs, std::move(parts), side));
   }
   for (const ExprRef column : transpose(exprs, std::move(rows), family.width()))
     rewriter.replace(family.members.at(offset++), reinterpret(exprs, column, dtype));
@@ -195,11 +234,15 @@ ExprRef collect_lanes(Exprs& exprs, const ExprList& sources, int width,
 
 Rewriter densify_loads(Exprs& exprs, std::span<const ExprRef> roots) {
   std::vector<Family<ExprRef>> families;
+  Rewriter rewriter(exprs);
   for (const ExprRef expr : post_order(roots)) {
+    const bool widens_load = expr->kind == Expr::Kind::kApply && expr->op == Op::kConvert &&
+                             byte_width(expr->dtype) >= 4 && expr->operands[0]->kind == Expr::Kind::kLoad;
+    if (const ExprRef wide = widens_load ? load_and_widen(exprs, expr->operands[0]) : nullptr)
+      rewriter.replace(expr, exprs.convert(wide, expr->dtype));
     if (expr->kind == Expr::Kind::kLoad && expr->width > 1)
       join_family(exprs, families, expr->buffer(), expr->index, expr);
   }
-  Rewriter rewriter(exprs);
   for (Family<ExprRef>& family : families) {
     while (family.has_short_stride() && family.is_full() && !family.members.empty())
       load_and_deal(exprs, family, rewriter);

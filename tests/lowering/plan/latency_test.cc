@@ -46,6 +46,17 @@ TEST(LatencyTest, TheEdgeOfAPadIsAMaskedLoadWhereTheTargetHasThose) {
   EXPECT_THAT(print(*plan_of(padding, {.triple = "aarch64", .vector_bytes = 16})), Not(HasSubstr(" where ")));
 }
 
+TEST(LatencyTest, OneShuffleBothPicksAndWidensAChannel) {
+  for (const char* pixels : {"u8[203, 3]", "i8[203, 4]", "i8[203, 2]", "i16[203, 2]", "u16[203, 2]"}) {
+    const std::string text = absl::StrCat("%bytes = parameter ", pixels, R"(
+      %pixels = mul %bytes, 7  %stored = scan %pixels, 0, add
+      %wide = convert %stored, f32  %planes = transpose %wide, [1, 0]
+      return %planes)");
+    check_graph(text);
+    EXPECT_THAT(print(*plan_of(text)), HasSubstr("i32x8 = shuffle")) << pixels;
+  }
+}
+
 std::string bag_of(const char* rows) {
   return absl::StrReplaceAll(R"(
     %table = parameter f32[$rows, 64]  %i = parameter i32[4000, 20, 1]
