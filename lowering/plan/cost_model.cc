@@ -187,8 +187,8 @@ double CostModel::cycles_of(const Operation& operation, const std::vector<Tile>&
   if (stride == -1 || (stride == kClamped && !is_store)) return dense + tuning::kShuffle * count;
 
   const int64_t run = unrolled_run(operation, tiles);
-  if (stride > 0 && stride <= kLongestShuffledStride && (!is_store || run >= stride)) {
-    return dense + tuning::kShuffle * count * static_cast<double>(stride);
+  if (std::abs(stride) <= kLongestShuffledStride && (!is_store || (stride > 0 && run >= stride))) {
+    return dense + tuning::kShuffle * count * static_cast<double>(std::abs(stride));
   }
   if (stride < kClamped && run >= kTransposedRun && width >= kTransposedRun) {
     // Short runs use only part of each cache line.

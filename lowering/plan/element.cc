@@ -12,10 +12,6 @@ namespace {
 
 using ir::Attr;
 
-bool is_unrolled(const Index& length) {
-  return length.is_constant() && length.constant() <= tuning::kLongestUnrolledReduction;
-}
-
 // Puts values[j] at dims[j], and fills the other dims in order from `rest`, which advances.
 Shape interleave(int64_t rank, const Ints& dims, const Shape& values, const Index*& rest) {
   Shape position(rank);
@@ -78,7 +74,15 @@ Index reduction_length(const ir::Node& node) {
                             node.ints(node.op() == Op::kDot ? Attr::kLhsContract : Attr::kDims)));
 }
 
-bool needs_reduction_loop(const ir::Node& node) { return !is_unrolled(reduction_length(node)); }
+bool needs_reduction_loop(const ir::Node& node) {
+  // Positions are costly to merge across lanes. Unrolled, each lane can take a row of its own.
+  const bool searches_rows = node.op() == Op::kReduce && finds_position(node.combiner()) &&
+                             node.ints(Attr::kDims).back() == node.type().rank() &&
+                             estimate(node.type().element_count()) >= tuning::kFewestSearchedRows;
+  const Index length = reduction_length(node);
+  return !length.is_constant() || length.constant() > (searches_rows ? tuning::kLongestUnrolledSearch
+                                                                     : tuning::kLongestUnrolledReduction);
+}
 
 int64_t target_count(const ir::Node& node) {
   return node.op() == Op::kScatter || ir::info(node.op()).kind == ir::OpKind::kUpdate
@@ -243,11 +247,12 @@ ExprRef ElementBuilder::gather(const ir::Node& node, const Shape& position) {
   return read(node.operand(0), source);
 }
 
-ExprList ElementBuilder::fold_over(const Fold& fold, const Shape& sizes, const ExprList& initial_values,
+ExprList ElementBuilder::fold_over(const ir::Node& node, const Fold& fold, const Shape& sizes,
+                                   const ExprList& initial_values,
                                    absl::FunctionRef<ExprList(const Shape&)> values_at) {
-  if (const Index length = product(sizes); is_unrolled(length)) {
+  if (!needs_reduction_loop(node)) {
     ExprList accumulated = initial_values;
-    for (int64_t i = 0; i < length.constant(); ++i) {
+    for (int64_t i = 0; i < product(sizes).constant(); ++i) {
       const ExprList values = values_at(unflatten(i, sizes));
       // A sum starts from +0, which the first value cannot stand for.
       const bool is_float_sum = fold.combiner == ir::Combiner::kAdd && is_float(values.front()->dtype);
@@ -276,7 +281,7 @@ ExprList ElementBuilder::reduce(const ir::Node& node, const Shape& position) {
     initial_values.push_back(read(value, {}));
   if (fold.may_reorder())
     initial_values = identities(exprs_, fold, node.type().dtype, node.types().back().dtype);
-  return fold_over(fold, ir::picked(from, dims), initial_values, [&](const Shape& reduced) {
+  return fold_over(node, fold, ir::picked(from, dims), initial_values, [&](const Shape& reduced) {
     const Index* kept = position.data();
     const Shape source = interleave(std::ssize(from), dims, reduced, kept);
     ExprList values;
@@ -290,7 +295,7 @@ ExprList ElementBuilder::dot(const ir::Node& node, const Shape& position) {
   const Fold fold{.of_products = (dtype == kFloat32 || dtype == kFloat64) && has_fma_};
   const int64_t batch_rank = std::ssize(node.ints(Attr::kLhsBatch));
   const Shape sizes = ir::picked(node.operand(0).shape(), node.ints(Attr::kLhsContract));
-  return fold_over(fold, sizes, {exprs_.constant(0, dtype)}, [&](const Shape& reduced) {
+  return fold_over(node, fold, sizes, {exprs_.constant(0, dtype)}, [&](const Shape& reduced) {
     const Shape shared = ir::concatenated(Shape(position.begin(), position.begin() + batch_rank), reduced);
     const Index* free = position.data() + batch_rank;
     const auto side = [&](const ir::Value& operand, Attr batch, Attr contracted) {

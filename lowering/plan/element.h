@@ -55,8 +55,8 @@ class ElementBuilder {
   Index clamped_index(const ir::Value& index, const Shape& position, const Index& highest);
   ExprList reduce(const ir::Node& node, const Shape& position);
   ExprList dot(const ir::Node& node, const Shape& position);
-  ExprList fold_over(const Fold& fold, const Shape& sizes, const ExprList& initial_values,
-                     absl::FunctionRef<ExprList(const Shape&)> values_at);
+  ExprList fold_over(const ir::Node& node, const Fold& fold, const Shape& sizes,
+                     const ExprList& initial_values, absl::FunctionRef<ExprList(const Shape&)> values_at);
   Step update(const ir::Node& node, BufferId buffer);
   Stage scatter(const ir::Node& node, std::span<const BufferId> buffers);
   Stage scan(const ir::Node& node, std::span<const BufferId> buffers);

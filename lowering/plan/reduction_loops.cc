@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "lazuli/lowering/plan/fold.h"
+#include "lazuli/lowering/plan/joined_functions.h"
 #include "lazuli/lowering/plan/loops.h"
 #include "lazuli/lowering/plan/shuffles.h"
 #include "lazuli/lowering/plan/tile_loop.h"
@@ -26,8 +27,9 @@ ir::AtomPtr lane_under(ExprRef root) {
 // one lane of a copy if the reduction has lanes of its own.
 class Nest {
  public:
-  Nest(Exprs& exprs, const ExprList& copies, const ReductionSchedule& schedule)
-      : exprs_(exprs),
+  Nest(Workspace& workspace, const ExprList& copies, const ReductionSchedule& schedule)
+      : exprs_(workspace.exprs),
+        target_(workspace.target),
         fold_(copies.front()->fold),
         loops_(copies.front()->loops),
         tile_(schedule.tile),
@@ -38,7 +40,7 @@ class Nest {
       const ir::AtomPtr lane = tile_.width > 1 ? lane_under(copy) : nullptr;
       if (!lane) rows_.push_back(copy);
       for (int i = 0; lane && i < copy->width; ++i)
-        rows_.push_back(Rewriter(exprs).bind(lane->id, min(i, lane->second))(copy));
+        rows_.push_back(Rewriter(exprs_).bind(lane->id, min(i, lane->second))(copy));
     }
   }
 
@@ -153,11 +155,12 @@ class Nest {
         for (size_t i = 0; i < arity_; ++i) next.push_back(exprs_.select(in_use, after[i], before[i]));
       }
     }
-    Rewriter dense = densify_loads(exprs_, next);
-    for (size_t i = 0; i < next.size(); ++i) accumulators[i].value = dense(next[i]);
+    next = join_functions(exprs_, target_, densify_loads(exprs_, next)(next));
+    for (size_t i = 0; i < next.size(); ++i) accumulators[i].value = next[i];
   }
 
   Exprs& exprs_;
+  const Target& target_;
   Fold fold_;
   std::vector<Loop> loops_;
   Tile tile_;
@@ -190,16 +193,17 @@ std::vector<std::pair<ExprRef, Index>> guarded_reductions(std::span<const ExprRe
   return guarded;
 }
 
-Rewriter lower_reductions(Exprs& exprs, const Schedule& schedule, std::span<const ExprRef> roots,
+Rewriter lower_reductions(Workspace& workspace, const Schedule& schedule, std::span<const ExprRef> roots,
                           const absl::flat_hash_map<VariableId, Index>& needed,
                           std::optional<Interlude> interlude, Statements& out) {
+  Exprs& exprs = workspace.exprs;
   std::map<VariableId, ExprList> copies_by_loop;
   for (const ExprRef expr : post_order(roots)) {
     if (expr->kind == Expr::Kind::kReduce) copies_by_loop[expr->loops.front().id()].push_back(expr);
   }
   Rewriter rewriter(exprs);
   for (const auto& [loop, copies] : copies_by_loop) {
-    Nest nest(exprs, copies, schedule.reductions.at(loop));
+    Nest nest(workspace, copies, schedule.reductions.at(loop));
     if (const auto slack = needed.find(loop); slack != needed.end()) {
       nest.run_only_if(slack->second);
     } else if (interlude) {

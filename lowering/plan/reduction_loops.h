@@ -14,7 +14,7 @@ struct Interlude {
 // Appends the loops of the reductions in a tile's expressions; the copies of one reduction share their
 // loops. The result rewrites those expressions to use what the loops leave in registers.
 // A reduction is skipped where the index that `needed` has for its first loop is negative.
-Rewriter lower_reductions(Exprs& exprs, const Schedule& schedule, std::span<const ExprRef> roots,
+Rewriter lower_reductions(Workspace& workspace, const Schedule& schedule, std::span<const ExprRef> roots,
                           const absl::flat_hash_map<VariableId, Index>& needed,
                           std::optional<Interlude> interlude, Statements& out);
 

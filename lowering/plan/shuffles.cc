@@ -26,21 +26,6 @@ ExprList shuffle_each(Exprs& exprs, const ExprList& a, const ExprList& b, int wi
   return results;
 }
 
-// `count` lanes of a and b side by side, from `first` on.
-ExprRef take_lanes(Exprs& exprs, ExprRef a, ExprRef b, int width, int first, int count) {
-  return exprs.shuffle(a, b, width, mask_of(count, [&](int lane) { return first + lane; }));
-}
-
-// The count of the parts is a power of 2.
-ExprRef side_by_side(Exprs& exprs, ExprList parts, int width) {
-  for (; parts.size() > 1; width *= 2) {
-    for (size_t i = 0; i < parts.size() / 2; ++i)
-      parts[i] = take_lanes(exprs, parts[2 * i], parts[2 * i + 1], width, 0, 2 * width);
-    parts.resize(parts.size() / 2);
-  }
-  return parts.front();
-}
-
 // Transposes the square block in each group of as many lanes as there are rows.
 ExprList transpose(Exprs& exprs, ExprList rows, int width) {
   const int side = static_cast<int>(rows.size());
@@ -79,7 +64,7 @@ struct Family {
   int width() const { return lane_width(*lane); }
   bool is_full() const { return lane_count(*lane) == width(); }
   bool has_short_stride() const {
-    return stride.is_constant() && stride.constant() > 1 && stride.constant() <= kLongestShuffledStride;
+    return stride.is_constant() && std::abs(stride.constant()) <= kLongestShuffledStride;
   }
   bool has_run(int64_t offset, int64_t length) const {
     return std::distance(members.lower_bound(offset), members.lower_bound(offset + length)) == length;
@@ -115,8 +100,10 @@ bool join_family(const Exprs& exprs, std::vector<Family<Member>>& families, Buff
 
 // Replaces the loads that lie within one stride from `first`.
 void load_and_deal(Exprs& exprs, Family<ExprRef>& family, Rewriter& rewriter) {
-  const auto stride = static_cast<int>(family.stride.constant());
+  const bool is_backward = family.stride.constant() < 0;
+  const auto stride = static_cast<int>(std::abs(family.stride.constant()));
   const int width = family.width();
+  const Index lowest = family.origin - (is_backward ? (width - 1) * stride : 0);
   const auto [first, first_load] = *family.members.begin();
   const auto end = family.members.lower_bound(first + stride);
   // The last vector moves back, so that it ends where the loads do.
@@ -125,11 +112,12 @@ void load_and_deal(Exprs& exprs, Family<ExprRef>& family, Rewriter& rewriter) {
   ExprList vectors;
   for (int i = 0; i * width < last_start + width; ++i) {
     vectors.push_back(exprs.load(family.buffer, stored_as(first_load->dtype),
-                                 family.origin + first + start(i) + Index(family.lane)));
+                                 lowest + first + start(i) + Index(family.lane)));
   }
   for (auto member = family.members.begin(); member != end; member = family.members.erase(member)) {
     const ExprRef dealt = collect_lanes(exprs, vectors, width, [&](int lane) {
-      const int element = lane * stride + static_cast<int>(member->first - first);
+      const int element =
+          (is_backward ? width - 1 - lane : lane) * stride + static_cast<int>(member->first - first);
       return std::pair(element / width, element - start(element / width));
     });
     rewriter.replace(member->second, reinterpret(exprs, dealt, first_load->dtype));
@@ -145,9 +133,15 @@ ExprRef load_and_widen(Exprs& exprs, ExprRef load) {
     return nullptr;
   const int64_t stride = step->constant();
   const int length = kGroupBytes / byte_width(load->dtype);
-  const int64_t last_start = (load->width - 1) * stride + 1 - length;
-  if (stride < 2 || stride > length / kGroup || last_start < 0 || load->width < 2 * kGroup) return nullptr;
-  const auto start = [&](int group) { return std::min(group * kGroup * stride, last_start); };
+  const int64_t span = (load->width - 1) * stride;
+  if (std::abs(stride) < 2 || std::abs(stride) > length / kGroup || std::abs(span) < length - 1 ||
+      load->width < 2 * kGroup)
+    return nullptr;
+  // From lane 0. The highest group moves back, so that it ends where the lanes do.
+  const auto start = [&](int group) {
+    return std::min((group * kGroup + (stride < 0 ? kGroup - 1 : 0)) * stride,
+                    std::max<int64_t>(span, 0) + 1 - length);
+  };
   const auto bytes_of = [&](int group) {
     const Index first = load->index - stride * Index(lane) + start(group);
     return exprs.load(load->buffer(), load->dtype, first + lanes(length, length));
@@ -219,6 +213,19 @@ void transpose_and_store(Exprs& exprs, Family<Write>& family, int64_t first, int
 
 }  // namespace
 
+ExprRef take_lanes(Exprs& exprs, ExprRef a, ExprRef b, int width, int first, int count) {
+  return exprs.shuffle(a, b, width, mask_of(count, [&](int lane) { return first + lane; }));
+}
+
+ExprRef side_by_side(Exprs& exprs, ExprList parts, int width) {
+  for (; parts.size() > 1; width *= 2) {
+    for (size_t i = 0; i < parts.size() / 2; ++i)
+      parts[i] = take_lanes(exprs, parts[2 * i], parts[2 * i + 1], width, 0, 2 * width);
+    parts.resize(parts.size() / 2);
+  }
+  return parts.front();
+}
+
 ExprRef collect_lanes(Exprs& exprs, const ExprList& sources, int width,
                       absl::FunctionRef<std::pair<int, int>(int)> source) {
   ExprRef result = sources.front();
@@ -271,7 +278,8 @@ std::vector<Write> densify_stores(Exprs& exprs, const std::vector<Write>& writes
     while (!family.members.empty()) {
       const int64_t first = family.members.begin()->first;
       const DType dtype = family.members.begin()->second.value->dtype;
-      if (family.has_short_stride() && family.is_full() && family.has_run(first, family.stride.constant())) {
+      if (family.has_short_stride() && family.stride.constant() > 0 && family.is_full() &&
+          family.has_run(first, family.stride.constant())) {
         interleave_and_store(exprs, family, first, out);
       } else if (const int side = family.side_at(first, dtype); side > 0) {
         transpose_and_store(exprs, family, first, side, out);

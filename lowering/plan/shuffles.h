@@ -5,6 +5,11 @@
 
 namespace lazuli::plan {
 
+// `count` lanes of a and b side by side, from `first` on.
+ExprRef take_lanes(Exprs& exprs, ExprRef a, ExprRef b, int width, int first, int count);
+// One vector of parts of `width` lanes, whose count is a power of 2.
+ExprRef side_by_side(Exprs& exprs, ExprList parts, int width);
+
 // Lane l of the result is lane source(l).second of sources[source(l).first].
 ExprRef collect_lanes(Exprs& exprs, const ExprList& sources, int width,
                       absl::FunctionRef<std::pair<int, int>(int)> source);

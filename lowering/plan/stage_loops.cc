@@ -220,7 +220,7 @@ class StageNest {
 
   void store_tile(const Stage& stage, Statements& out) {
     Stage tile = tile_of(stage);
-    Rewriter reduced = lower_reductions(exprs_, schedule_, tile.roots(exprs_), reductions_needed(stage),
+    Rewriter reduced = lower_reductions(workspace_, schedule_, tile.roots(exprs_), reductions_needed(stage),
                                         fetch_upcoming(stage), out);
     tile.rewrite(reduced);
     ExprList values;

@@ -21,6 +21,9 @@ inline constexpr double kCostliestRepeatedRow = 16;
 inline constexpr double kMostRowRepeats = 4;
 inline constexpr double kWideRow = 16;
 inline constexpr int64_t kLongestUnrolledReduction = 9;
+// The same for an argmax or argmin along the last dim, of this many rows or more.
+inline constexpr int64_t kLongestUnrolledSearch = 24;
+inline constexpr double kFewestSearchedRows = 128;
 
 // Code size. LLVM's time grows faster than a function's length, and each module has a fixed cost.
 
@@ -55,6 +58,9 @@ inline constexpr double kRowJump = 1.5;
 inline constexpr double kLoopTurn = 0.7;
 inline constexpr double kAccumulatorLatency = 4;
 inline constexpr double kHiddenLatency = 24;
+// Functions of this many instructions are applied to several registers at once.
+inline constexpr int kLongFunction = 12;
+inline constexpr int kMostJoinedRegisters = 4;
 inline constexpr double kSpill = 2;
 inline constexpr int64_t kCyclesPerKey = 24;  // Of a sort.
 // A narrower tile still waits for its accumulators, so it saves less than its share.

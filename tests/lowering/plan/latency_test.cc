@@ -57,6 +57,34 @@ TEST(LatencyTest, OneShuffleBothPicksAndWidensAChannel) {
   }
 }
 
+TEST(LatencyTest, PixelsThatRunBackwardAreLoadedDensely) {
+  for (const char* pixels : {"u8[9, 77, 3]", "i16[9, 77, 2]", "f32[9, 77, 3]"}) {
+    const std::string text = absl::StrCat("%x = parameter ", pixels, R"(
+      %flipped = reverse %x, [1]  %wide = convert %flipped, f32  %planes = transpose %wide, [2, 0, 1]
+      return %planes)");
+    check_graph(text);
+    EXPECT_THAT(print(*plan_of(text)), Not(testing::ContainsRegex("- [23]\\*lanes\\((8 of 8|32 of 32)")))
+        << pixels;
+  }
+}
+
+TEST(LatencyTest, TheMathFunctionsOfAReductionTakeTurns) {
+  const std::string text = R"(
+    %x = parameter f32[40, 500]  %e = exp %x  %y = reduce %e, [1], add
+    return %y)";
+  check_graph(text, {}, 32);
+  EXPECT_THAT(print(*plan_of(text)), testing::ContainsRegex("f32x(16|32) = exp"));
+}
+
+TEST(LatencyTest, AnArgmaxOfManyShortRowsGivesEachALane) {
+  const std::string text = R"(
+    %x = parameter f32[203, 21]  %j = iota i32[203, 21], 1
+    %best, %place = reduce %x, %j, [1], argmax
+    return %place)";
+  check_graph(text);
+  EXPECT_THAT(print(*plan_of(text)), testing::AllOf(HasSubstr("lanes]"), Not(HasSubstr("reduced"))));
+}
+
 std::string bag_of(const char* rows) {
   return absl::StrReplaceAll(R"(
     %table = parameter f32[$rows, 64]  %i = parameter i32[4000, 20, 1]
