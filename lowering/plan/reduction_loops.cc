@@ -6,6 +6,7 @@
 #include <ranges>
 #include <utility>
 
+#include "lazuli/lowering/plan/dense_accesses.h"
 #include "lazuli/lowering/plan/fold.h"
 #include "lazuli/lowering/plan/joined_functions.h"
 #include "lazuli/lowering/plan/loops.h"

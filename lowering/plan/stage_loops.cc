@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "lazuli/lowering/plan/clamped_loads.h"
+#include "lazuli/lowering/plan/dense_accesses.h"
 #include "lazuli/lowering/plan/fold.h"
 #include "lazuli/lowering/plan/joined_rows.h"
 #include "lazuli/lowering/plan/loops.h"
