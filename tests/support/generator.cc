@@ -56,6 +56,12 @@ int64_t Generator::largest(const Index& index) const {
   return substitute_symbols(index, tested_ranges_).upper_bound();
 }
 
+int64_t Generator::volume(const Shape& shape) const {
+  int64_t count = 1;
+  for (const Dim& dim : shape) count *= std::max<int64_t>(largest(dim), 1);
+  return count;
+}
+
 Dim Generator::random_dim(int64_t most) {
   if (!symbols_.empty() && dice_.one_in(2)) {
     Dim symbol = dice_.one_of(symbols_);
@@ -146,7 +152,7 @@ bool Generator::is_usable(const Items& items) const {
   if (!builder_.status().ok()) throw std::logic_error(builder_.status().ToString());
   const auto is_usable_node = [&](const NodePtr& node) {
     return node->requirements().empty() && node->type().rank() <= 5 &&
-           largest(node->type().element_count()) <= 2 * most_elements_;
+           volume(node->type().shape) <= 2 * most_elements_;
   };
   return !items.empty() && std::ranges::all_of(nodes_of(items[0].handle), is_usable_node);
 }

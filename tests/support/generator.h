@@ -55,6 +55,8 @@ class Generator {
  private:
   // The pool, in generator.cc.
   int64_t largest(const ir::Index& index) const;
+  // The most elements, with an empty dim counted as 1: it must not let the others grow without limit.
+  int64_t volume(const ir::Shape& shape) const;
   ir::Dim random_dim(int64_t most);
   ir::Shape random_shape(int64_t rank, int64_t most_elements);
   DType random_dtype(ir::Op accepted_by = ir::Op::kEq);

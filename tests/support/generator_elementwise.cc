@@ -64,7 +64,7 @@ Items Generator::masked(const Item& x) {
   Handle mask = position_mask(x.shape());
   if (dice_.one_in(2)) mask = mask & position_mask(x.shape());
   if (dice_.one_in(3)) {
-    const Item terms = summable(x, static_cast<double>(largest(product(x.shape()))));
+    const Item terms = summable(x, static_cast<double>(volume(x.shape())));
     return reduced({select(mask, terms.handle, 0), terms.bound});
   }
   Item other = value_of(x.handle.type());

@@ -58,8 +58,7 @@ Items Generator::indexed(const Item& x) {
     shape.push_back(has_index ? dice_.between(1, size.lower_bound()) : size);
   }
   // The indices vary along these new dims, and sometimes along the rest too.
-  const Shape batch = random_shape(dice_.one_of<int64_t>({0, 1, 1, 1, 2}),
-                                   most_elements_ / std::max<int64_t>(largest(product(shape)), 1));
+  const Shape batch = random_shape(dice_.one_of<int64_t>({0, 1, 1, 1, 2}), most_elements_ / volume(shape));
   const int64_t position = dice_.one_in(2) ? 0 : dice_.between(0, std::ssize(shape));
   Shape index_shape = dice_.one_in(3) ? shape : Shape(shape.size(), 1);
   shape.insert(shape.begin() + position, batch.begin(), batch.end());
@@ -74,7 +73,7 @@ Items Generator::indexed(const Item& x) {
 
 Items Generator::scattered(const Item& x, const Handles& indices, const Ints& dims, const Ints& along) {
   const Shape& shape = indices[0].shape();
-  const double terms = largest(product(shape)) + 1;
+  const double terms = volume(shape) + 1;
   Combiner combiner = dice_.one_in(4) ? Combiner::kAssign : random_combiner(x.dtype());
   if (combiner == Combiner::kCustom) {
     const Handles targets = custom_inputs(x);
@@ -142,8 +141,7 @@ Items Generator::contracted(const Item& x) {
     (j < contracted_count ? dims.rhs_contract : dims.rhs_batch).push_back(y_dims[j]);
     if (j < contracted_count) terms *= std::max<int64_t>(largest(shape[y_dims[j]]), 1);
   }
-  const int64_t largest_part =
-      std::max({largest(product(shape)), largest(product(x.shape())) / terms, int64_t{1}});
+  const int64_t largest_part = std::max({volume(shape), volume(x.shape()) / terms, int64_t{1}});
   const Shape free = random_shape(rank - paired, std::min<int64_t>(most_elements_ / largest_part, 130));
   for (int64_t j = paired; j < rank; ++j) shape[y_dims[j]] = free[j - paired];
 

@@ -86,8 +86,7 @@ Items Generator::windowed(const Item& x) {
 Items Generator::expanded(const Item& x) {
   const int64_t position = dice_.between(0, x.rank());
   Shape shape = x.shape();
-  shape.insert(shape.begin() + position,
-               random_dim(most_elements_ / std::max<int64_t>(largest(product(shape)), 1)));
+  shape.insert(shape.begin() + position, random_dim(most_elements_ / volume(shape)));
   Ints dims;
   for (int64_t d = 0; d < x.rank(); ++d) dims.push_back(d < position ? d : d + 1);
   return {{broadcast_in_dim(x.handle, shape, dims), x.bound}};
