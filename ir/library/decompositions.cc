@@ -120,8 +120,7 @@ Band tridiagonalize(const Handle& a) {
     return concatenated({reflect_both_sides(state[0], shortened.reflection)},
                         Reflections::in(state, 1).with(k, shortened).state());
   });
-  const Handle is_diagonal = eq(row_numbers(a.builder(), size), column_numbers(a.builder(), size));
-  const Handle diagonal = reduce_rows(select(is_diagonal, end[0], 0), Combiner::kAdd);
+  const Handle diagonal = reduce_rows(select(is_on_diagonal(a), end[0], 0), Combiner::kAdd);
   const Reflections side = Reflections::in(end, 1);
   return {convert(diagonal, kFloat64), side.couplings(), {side.basis(size)}};
 }
@@ -186,9 +185,7 @@ Handle householder_product(const QrFactors& factors) {
 
 Eigensystem symmetric_eigensystem(const Handle& a) {
   if (!require_matrices("symmetric_eigensystem", a, true)) return {failed(a), failed(a)};
-  const Handle is_lower =
-      ge(row_numbers(a.builder(), row_count(a)), column_numbers(a.builder(), row_count(a)));
-  const Handle whole = widened(select(is_lower, a, matrix_transpose(a)));
+  const Handle whole = widened(select(is_in_lower_triangle(a), a, matrix_transpose(a)));
   const Handle scale = scale_of(whole);
   const Band band = diagonalize_symmetric(tridiagonalize(whole / scale));
   const Handle values = band.diagonal * convert(scale, kFloat64);

@@ -203,8 +203,7 @@ CholeskyFactor cholesky(const Handle& a) {
     return {builder.fail(status), builder.fail(status)};
   }
   const Handles state = cholesky_upper(matrix_transpose(widened(a)), builder.full(0, {kInt32, batch_of(a)}));
-  const Handle is_lower = ge(row_numbers(builder, row_count(a)), column_numbers(builder, row_count(a)));
-  return {convert(select(is_lower, matrix_transpose(state[0]), 0), a.dtype()), state[1]};
+  return {convert(select(is_in_lower_triangle(a), matrix_transpose(state[0]), 0), a.dtype()), state[1]};
 }
 
 LuFactors lu(const Handle& a) {

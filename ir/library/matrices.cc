@@ -29,6 +29,14 @@ Handle is_column_from(const Handle& x, const Handle& first) {
   return ge(column_numbers(first.builder(), column_count(x)), first);
 }
 
+Handle is_on_diagonal(const Handle& x) {
+  return eq(row_numbers(x.builder(), row_count(x)), column_numbers(x.builder(), column_count(x)));
+}
+
+Handle is_in_lower_triangle(const Handle& x) {
+  return ge(row_numbers(x.builder(), row_count(x)), column_numbers(x.builder(), column_count(x)));
+}
+
 Handle rows(const Handle& x, const Handle& first, const Dim& count) {
   return dynamic_slice_in_minor_dims(x, {first, zero_index(x)}, {count, column_count(x)});
 }

@@ -22,6 +22,9 @@ Handle column_numbers(Builder& builder, const Dim& count);
 
 Handle is_row_from(const Handle& x, const Handle& first);
 Handle is_column_from(const Handle& x, const Handle& first);
+Handle is_on_diagonal(const Handle& x);
+// With the diagonal.
+Handle is_in_lower_triangle(const Handle& x);
 
 Handle rows(const Handle& x, const Handle& first, const Dim& count);
 Handle columns(const Handle& x, const Handle& first, const Dim& count);

@@ -58,11 +58,9 @@ Handle reflect_both_sides(const Handle& x, const Reflection& reflection) {
 }
 
 Handle basis_of_reflections(const Handle& vectors, const Handle& scales, const Dim& count) {
-  Builder& builder = vectors.builder();
   const Dim width = column_count(vectors);
-  const Handle is_diagonal = eq(row_numbers(builder, count), column_numbers(builder, width));
-  const Handle identity =
-      broadcast_to(convert(is_diagonal, vectors.dtype()), concatenated(batch_of(vectors), {count, width}));
+  const Handle zeros = zeros_beside(vectors, count, width);
+  const Handle identity = select(is_on_diagonal(zeros), 1, zeros);
   // From the last one back, each changes only a corner.
   const Dim total = row_count(scales);
   if (!is_blocked(total)) {

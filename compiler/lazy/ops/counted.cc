@@ -89,8 +89,12 @@ Tensor compressed(const char* op, const Tensor& x, const Tensor& mask) {
 Tensor triangle_indices(const char* op, int64_t rows, int64_t columns, int64_t offset, bool is_lower) {
   check_shape(op, {rows, columns});
   offset = std::clamp(offset, -rows, columns);
-  int64_t below = 0;
-  for (int64_t row = 0; row < rows; ++row) below += std::clamp<int64_t>(row + offset + is_lower, 0, columns);
+  // Row r has r + lead elements on the left of the cut. Some rows have none, some a part, and the rest all.
+  const int64_t lead = offset + is_lower;
+  const int64_t empty_rows = std::clamp<int64_t>(-lead, 0, rows);
+  const int64_t cut_rows = std::clamp<int64_t>(columns - lead, 0, rows) - empty_rows;
+  const int64_t below = cut_rows * (empty_rows + lead) + cut_rows * (cut_rows - 1) / 2 +
+                        (rows - empty_rows - cut_rows) * columns;
   const Size count = is_lower ? below : rows * columns - below;
   const Tensor all = ones({rows, columns}, kBool);
   const Tensor mask = (is_lower ? all.tril(offset) : all.triu(offset)).flatten();

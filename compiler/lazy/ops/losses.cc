@@ -181,9 +181,11 @@ Tensor cross_entropy_loss(const Tensor& x, const Tensor& target, const OptionalT
                       label_smoothing);
   }
   require_shape(op, "a target of probabilities", target, x.sym_sizes());
-  const Tensor classes = size_tensor(x.sym_size(dim)).to(math_dtype(target.dtype()));
-  const Tensor smoothed =
-      label_smoothing > 0 ? target * (1 - label_smoothing) + label_smoothing / classes : target;
+  Tensor smoothed = target;
+  if (label_smoothing > 0) {
+    const Tensor classes = size_tensor(x.sym_size(dim)).to(math_dtype(target.dtype()));
+    smoothed = target * (1 - label_smoothing) + label_smoothing / classes;
+  }
   return reduced(op, -weighted_by_class(log_probabilities * smoothed, weight).sum(dim), reduction);
 }
 

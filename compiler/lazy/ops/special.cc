@@ -22,14 +22,15 @@ Handle weighted_log(In x, In y, In logarithm) {
   });
 }
 
+Handle normal_probability(In x) { return ir::erfc(x * (-std::numbers::sqrt2 / 2)) * 0.5; }
+
 // The normal quantile of a p below 1/2: Abramowitz and Stegun's 26.2.23, and two Halley steps.
 Handle lower_quantile(In p) {
   const Handle t = ir::sqrt(-2 * ir::log(p));
   Handle y =
       (2.515517 + t * (0.802853 + t * 0.010328)) / (1 + t * (1.432788 + t * (0.189269 + t * 0.001308))) - t;
   for (int pass = 0; pass < 2; ++pass) {
-    const Handle step =
-        (ir::erfc(y * (-std::numbers::sqrt2 / 2)) * 0.5 - p) / (ir::exp(-0.5 * y * y) / kRootOfTwoPi);
+    const Handle step = (normal_probability(y) - p) / (ir::exp(-0.5 * y * y) / kRootOfTwoPi);
     y = y - step / (1 + 0.5 * y * step);
   }
   return y;
@@ -95,8 +96,7 @@ Tensor special_zeta(TensorOrScalar s, TensorOrScalar q) {
 }
 
 Tensor special_ndtr(const Tensor& x) {
-  return pointwise("ndtr", kToFloat, {x},
-                   [](In a) { return ir::erfc(a * (-std::numbers::sqrt2 / 2)) * 0.5; });
+  return pointwise("ndtr", kToFloat, {x}, [](In a) { return normal_probability(a); });
 }
 
 Tensor special_ndtri(const Tensor& x) {

@@ -35,6 +35,17 @@ TEST(ExtremesTest, TriangleIndicesNeedNoEvaluation) {
   EXPECT_THAT(both(), holds({0, 1, 1, 0, 0, 0, 1, 2}));
 }
 
+TEST(ExtremesTest, TriangleIndicesAreCountedForEveryOffset) {
+  for (const Tensor& all : {ones({2, 4}), ones({4, 2})}) {
+    for (int64_t offset = -5; offset <= 5; ++offset) {
+      EXPECT_EQ(tril_indices(all.size(0), all.size(1), offset).size(1),
+                all.tril(offset).sum().item<int64_t>());
+      EXPECT_EQ(triu_indices(all.size(0), all.size(1), offset).size(1),
+                all.triu(offset).sum().item<int64_t>());
+    }
+  }
+}
+
 TEST(ExtremesTest, HuberLossTakesAnyDelta) {
   EXPECT_THAT(huber_loss(floats({2}), floats({0}), Reduction::None, kInf), is_floats({2}));
 }
